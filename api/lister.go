@@ -1,0 +1,206 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+)
+
+// comfortablePageBytes is what pages of large records are shrunk to, so that memory does not follow their size.
+const comfortablePageBytes = 4 << 20
+
+// lister requests single pages of records or events.
+type lister struct {
+	List
+	client     *Client
+	table      string // "list" or "feed", for errors
+	idPath     string
+	stampPaths []string
+	bounds     timeFormat
+
+	size       atomic.Int64 // the page size to ask for
+	fractions  atomic.Bool  // the provider's own times have them, so it should take them in a bound
+	pagingSeen atomic.Bool  // an answer has shown that the paging keys are right
+}
+
+func newLister(client *Client, list List, table, idPath string, stampPaths []string) *lister {
+	l := &lister{List: list, client: client, table: table, idPath: idPath, stampPaths: stampPaths, bounds: newTimeFormat(list.BoundFormat, list.BoundZone)}
+	l.size.Store(int64(list.Size))
+	return l
+}
+
+// position selects a page. The zero value is the first.
+type position struct {
+	param, value string
+	numeric      bool
+	url          *url.URL // given by the provider; replaces all else
+	size         int
+}
+
+// listAnswer is one page, not yet decoded.
+type listAnswer struct {
+	items    []string
+	began    time.Time
+	url      *url.URL
+	next     string // the cursor or URL that the answer gave
+	decided  bool   // the answer itself says whether more follows
+	more     bool
+	overlaps bool // it may repeat items of earlier pages
+}
+
+func (l *lister) key(name string) string { return l.table + "." + name }
+
+func (l *lister) tick() time.Duration { return l.bounds.tick(l.fractions.Load()) }
+
+func (l *lister) fetch(ctx context.Context, query Query, place position) (listAnswer, error) {
+	call, err := l.request(query, place)
+	if err != nil {
+		return listAnswer{}, err
+	}
+	if err := l.client.do(ctx, call); err != nil {
+		if errors.Is(err, errTooLarge) {
+			l.size.Store(max(1, l.size.Load()/8))
+		}
+		return listAnswer{}, err
+	}
+	answer, err := l.split(call)
+	if n := int64(len(answer.items)); len(call.answer) > 2*comfortablePageBytes {
+		l.size.Store(min(l.size.Load(), max(2, n*comfortablePageBytes/int64(len(call.answer)))))
+	} else if size := l.size.Load(); n == size && len(call.answer) < comfortablePageBytes/4 {
+		l.size.Store(min(2*size, int64(l.Size)))
+	}
+	return answer, err
+}
+
+// split finds the items and the way on.
+func (l *lister) split(call *call) (listAnswer, error) {
+	answer := listAnswer{began: call.began, url: call.url}
+	list := at(call.answer, l.Items)
+	if !list.IsArray() {
+		return answer, malformed(l.key("items"), "the answer has no list at %q", l.Items)
+	}
+	list.ForEach(func(_, item gjson.Result) bool {
+		if l.Item != "" {
+			item = item.Get(l.Item)
+		}
+		answer.items = append(answer.items, item.Raw)
+		return true
+	})
+	// Without the list the envelope is short, so looking things up in it is cheap.
+	envelope := call.answer
+	if l.Items == "" {
+		envelope = "{}"
+	} else if list.Index > 0 {
+		envelope = envelope[:list.Index] + "[]" + envelope[list.Index+len(list.Raw):]
+	}
+	find := func(path string) gjson.Result {
+		if name, ok := strings.CutPrefix(path, "header:"); ok && call.answered.Get(name) != "" {
+			return gjson.Result{Type: gjson.String, Str: call.answered.Get(name)}
+		}
+		return gjson.Get(envelope, path)
+	}
+	switch l.Paging {
+	case PagingLink:
+		answer.next, answer.decided = nextLink(call.answered.Values("Link")), call.answered.Get("Link") != ""
+	case PagingCursor, PagingNextURL:
+		next := find(l.Next)
+		answer.next, answer.decided = scalar(next), next.Exists()
+	}
+	answer.more = answer.next != ""
+	if flag := find(strings.TrimPrefix(l.More, "!")); l.More != "" && flag.Exists() {
+		answer.more, answer.decided = truthy(flag) != strings.HasPrefix(l.More, "!"), true
+	}
+	return answer, nil
+}
+
+func (l *lister) request(query Query, place position) (*call, error) {
+	path := fill(l.Path, query.Owner.field)
+	if path == "" {
+		return nil, malformed(l.key("path"), "a field that the path needs is missing")
+	}
+	filtered, fixed := !l.CursorAlone || place.value == "", l.Query
+	if !filtered {
+		fixed = nil
+	}
+	u, err := l.client.resolve(path, fixed)
+	if err != nil {
+		return nil, err
+	}
+	call := &call{method: l.Method, url: u, header: l.client.header(l.Headers), background: query.Background, pathKey: l.key("path")}
+	if l.Method == "POST" {
+		call.header.Set("Content-Type", "application/json")
+		if call.body = []byte("{}"); l.Body != "" && filtered {
+			call.body = []byte(l.Body)
+		}
+	}
+	if filtered {
+		from, until := l.boundValues(query)
+		numeric := l.bounds.numeric() && l.BoundTemplate == ""
+		err = errors.Join(call.set(l.BoundIn, l.Since, from, numeric), call.set(l.BoundIn, l.Until, until, numeric))
+		if from == "" && l.BoundIn == inBody && gjson.GetBytes(call.body, l.Since).Exists() {
+			// The body has a filter that waits for a value, and would be refused without one.
+			err = errors.Join(err, call.set(inBody, l.Since, l.boundValue(time.Unix(0, 0)), numeric))
+		}
+	}
+	if l.Paging != PagingNone {
+		err = errors.Join(err, call.set(l.PagingIn, l.SizeParam, strconv.Itoa(place.size), true), call.set(l.PagingIn, place.param, place.value, place.numeric))
+	}
+	if place.url != nil {
+		call.url = place.url
+	}
+	if err != nil {
+		return nil, malformed(l.key("body"), "a parameter cannot be put into the body: %v", err)
+	}
+	return call, nil
+}
+
+// boundValues rounds outwards, so that the list holds at least what the query asks for.
+func (l *lister) boundValues(query Query) (from, until string) {
+	tick := l.tick()
+	if !query.From.IsZero() {
+		if !l.BoundInclusive {
+			query.From = query.From.Add(-time.Microsecond)
+		}
+		from = l.boundValue(query.From.Truncate(min(tick, time.Second)))
+	}
+	if !query.Until.IsZero() {
+		if l.bounds.zone != time.UTC { // makes up for the hour that format may take off
+			query.Until = query.Until.Add(time.Hour)
+		}
+		until = l.boundValue(query.Until.Add(tick).Truncate(min(tick, time.Second)))
+	}
+	return from, until
+}
+
+func (l *lister) boundValue(t time.Time) string {
+	if l.BoundTemplate == "" {
+		return l.bounds.format(t)
+	}
+	return strings.ReplaceAll(l.BoundTemplate, "{}", l.bounds.format(t))
+}
+
+// set adds a parameter, unless its name or value is empty.
+func (c *call) set(place, name, value string, numeric bool) (err error) {
+	switch {
+	case name == "" || value == "":
+	case place == inHeader:
+		c.header.Set(name, value)
+	case place == inBody && numeric:
+		c.body, err = sjson.SetBytes(c.body, name, json.Number(value))
+	case place == inBody:
+		c.body, err = sjson.SetBytes(c.body, name, value)
+	default:
+		query := c.url.Query()
+		query.Set(name, value)
+		c.url.RawQuery = query.Encode()
+	}
+	return err
+}

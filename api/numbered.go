@@ -1,0 +1,225 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/tidwall/gjson"
+)
+
+// numbered walks a list that is paged by number or offset. A delete or an edit shifts the items behind it, so plain
+// consecutive pages can skip one. Each window therefore has to share an unchanged item with what was read before: that
+// proves there is no gap. If it shares none, the walk steps back.
+type numbered struct {
+	*lister
+	query     Query
+	param     string
+	byOffset  bool
+	firstPage int
+	readAhead bool
+	asked     int  // the size that the first page asked for
+	size      int  // the size that it had
+	rigid     bool // windows cannot overlap, so each page is followed by the one before it again
+
+	recent, older map[uint64]bool // the items read last, in two generations to bound memory
+	ahead         map[window]chan fetched
+}
+
+// window is a run of items, counted from 0.
+type window struct{ start, size int }
+
+type fetched struct {
+	listAnswer
+	err error
+}
+
+const (
+	rememberedItems = 10_000
+	// maxMisses is how many windows may fail to join, beyond one for each that did.
+	maxMisses = 50
+)
+
+func (n *numbered) walk(ctx context.Context, first listAnswer, emit func(listAnswer) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	n.size, n.recent, n.ahead = len(first.items), map[uint64]bool{}, map[window]chan fetched{}
+	n.remember(first)
+	if n.size >= 4 && (n.byOffset || n.SizeParam != "" && n.size <= n.asked) {
+		if err := n.walkOverlapping(ctx, emit); err != nil || !n.rigid {
+			return err
+		}
+		n.recent, n.older = map[uint64]bool{}, nil
+		n.remember(first)
+	}
+	return n.walkRigid(ctx, first, emit)
+}
+
+// walkOverlapping sets rigid, and gives up, if the server does not cut windows as asked.
+func (n *numbered) walkOverlapping(ctx context.Context, emit func(listAnswer) error) error {
+	read, joined, missed, idle := n.size, 1, 0, 0
+	for {
+		w := n.windowAt(read)
+		answer, err := n.await(ctx, w, joined)
+		if err != nil && !pastTheEnd(err) {
+			return err
+		}
+		if len(answer.items) > w.size && !n.byOffset || missed > joined+maxMisses || idle > maxMisses {
+			n.rigid = true
+			return nil
+		}
+		if w.start > 0 && !n.joins(answer) {
+			read, missed = max(0, w.start-n.size/2), missed+1
+			clear(n.ahead)
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if idle++; n.remember(answer) {
+			idle, joined = 0, joined+1
+		}
+		last := !answer.more
+		if !answer.decided {
+			last = len(answer.items) < w.size
+		}
+		if last && !answer.decided { // some servers filter after paging, so a short window may have more behind it
+			beyond, err := n.read(ctx, window{w.start + w.size, w.size})
+			if err != nil && !pastTheEnd(err) {
+				return err
+			}
+			n.rigid = len(beyond.items) > 0
+		}
+		answer.more, answer.overlaps = !last || n.rigid, true
+		if err := emit(answer); err != nil || last {
+			return err
+		}
+		read = w.start + w.size
+	}
+}
+
+// windowAt is the window that reaches furthest while it repeats some of the first read items. With page numbers, only
+// the size can move its start.
+func (n *numbered) windowAt(read int) window {
+	anchor := max(0, read-1-n.size/32)
+	if n.byOffset {
+		return window{anchor, n.size}
+	}
+	var best window
+	for size := n.size; size >= 2; size-- {
+		if w := (window{anchor / size * size, size}); w.start+w.size > best.start+best.size {
+			best = w
+		}
+	}
+	if best.start+best.size <= read { // no size fits here, so take the next page and let it fail to join
+		return window{read / n.size * n.size, n.size}
+	}
+	return best
+}
+
+// await reads a window, and starts those that should follow. Their number grows slowly, to waste few at the end.
+func (n *numbered) await(ctx context.Context, wanted window, joined int) (listAnswer, error) {
+	depth := 1
+	if n.readAhead {
+		depth = min(n.client.Concurrency(), 1+joined/3)
+	}
+	for w := wanted; depth > 0; w, depth = n.windowAt(w.start+w.size), depth-1 {
+		if n.ahead[w] == nil {
+			result := make(chan fetched, 1)
+			n.ahead[w] = result
+			go func() {
+				answer, err := n.read(ctx, w)
+				result <- fetched{answer, err}
+			}()
+		}
+	}
+	result := <-n.ahead[wanted]
+	delete(n.ahead, wanted)
+	return result.listAnswer, result.err
+}
+
+// walkRigid reads each page, then the one before it again: what moved out of sight is there.
+func (n *numbered) walkRigid(ctx context.Context, previous listAnswer, emit func(listAnswer) error) error {
+	n.rigid = true
+	for page, joined, missed := 1, 0, 0; missed <= joined+maxMisses; {
+		answer, err := n.read(ctx, window{page * n.size, n.size})
+		if err != nil && (!pastTheEnd(err) || len(previous.items) >= n.asked) {
+			return err
+		}
+		again, err := n.read(ctx, window{(page - 1) * n.size, n.size})
+		if err != nil {
+			return err
+		}
+		repeated := len(answer.items) > 0 && slices.EqualFunc(answer.items, again.items, func(a, b string) bool { return n.identity(a) == n.identity(b) })
+		if repeated && page == 1 {
+			return n.stuck()
+		}
+		if page > 1 && !n.joins(again) {
+			page, missed = page-1, missed+1
+			continue
+		}
+		last := repeated || len(answer.items) == 0 && !answer.more || answer.decided && !answer.more
+		again.more, again.overlaps, answer.more, answer.overlaps = true, true, !last, true
+		if n.remember(again) {
+			if err := emit(again); err != nil {
+				return err
+			}
+		}
+		if missed++; n.remember(answer) {
+			joined, missed = joined+1, missed-1
+		}
+		if err := emit(answer); err != nil || last {
+			return err
+		}
+		page, previous = page+1, answer
+	}
+	return malformed(n.key("paging")+" and a fixed order in "+n.key("query"), "the list shifts too much to be read whole")
+}
+
+func (n *numbered) read(ctx context.Context, w window) (listAnswer, error) {
+	place := position{param: n.param, value: strconv.Itoa(w.start), numeric: true, size: w.size}
+	if !n.byOffset {
+		place.value = strconv.Itoa(n.firstPage + w.start/w.size)
+	}
+	if n.rigid {
+		place.size = n.asked
+	}
+	return n.fetch(ctx, n.query, place)
+}
+
+// pastTheEnd recognises the errors with which some servers answer for a page that does not exist.
+func pastTheEnd(err error) bool {
+	return slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusRequestedRangeNotSatisfiable}, statusOf(err))
+}
+
+// identity includes the update time, since an edit may have moved the item.
+func (n *numbered) identity(item string) uint64 {
+	var b strings.Builder
+	for _, value := range gjson.GetMany(item, append([]string{n.idPath}, n.stampPaths...)...) {
+		b.WriteString(value.Raw)
+	}
+	return xxhash.Sum64String(b.String())
+}
+
+func (n *numbered) joins(answer listAnswer) bool {
+	return slices.ContainsFunc(answer.items, func(item string) bool {
+		id := n.identity(item)
+		return n.recent[id] || n.older[id]
+	})
+}
+
+// remember reports whether the answer had anything new.
+func (n *numbered) remember(answer listAnswer) (news bool) {
+	if len(n.recent) > rememberedItems {
+		n.recent, n.older = map[uint64]bool{}, n.recent
+	}
+	for _, item := range answer.items {
+		id := n.identity(item)
+		news = news || !n.recent[id] && !n.older[id]
+		n.recent[id] = true
+	}
+	return news
+}

@@ -1,0 +1,238 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+)
+
+// Resource reads one kind of record.
+type Resource struct {
+	Name   string
+	Parent *Resource // set for a nested resource
+
+	client     *Client
+	dialect    Dialect
+	list       *lister
+	getPath    string
+	stamps     timeFormat
+	stampPaths []string
+}
+
+// Resource describes one resource of the client's provider.
+func (c *Client) Resource(name string, dialect Dialect, parent *Resource) *Resource {
+	dialect.List.Path = strings.ReplaceAll(dialect.List.Path, "{resource}", name)
+	r := &Resource{
+		Name: name, Parent: parent, client: c, dialect: dialect,
+		getPath:    strings.NewReplacer("{list}", strings.TrimSuffix(dialect.List.Path, "/"), "{resource}", name).Replace(dialect.Get.Path),
+		stamps:     newTimeFormat(dialect.Record.TimeFormat, dialect.Record.TimeZone),
+		stampPaths: splitList(dialect.Record.Updated, "||"),
+	}
+	r.list = newLister(c, dialect.List, "list", dialect.Record.ID, r.stampPaths)
+	return r
+}
+
+func splitList(text, separator string) (parts []string) {
+	for part := range strings.SplitSeq(text, separator) {
+		if part = strings.TrimSpace(part); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// Stamped reports whether records have an update time.
+func (r *Resource) Stamped() bool { return len(r.stampPaths) > 0 }
+
+// Bounded reports whether a list can be limited to what changed since a time.
+func (r *Resource) Bounded() bool { return r.dialect.List.Since != "" && r.Parent == nil }
+
+// Ordered reports whether a list can be cut into slices of time.
+func (r *Resource) Ordered() bool {
+	return r.Bounded() && r.Stamped() && r.dialect.List.Order == OrderUpdated
+}
+
+// Thin reports whether listing a record costs a GET anyway.
+func (r *Resource) Thin() bool { return r.dialect.List.Thin }
+
+// CanGet reports whether one record can be read by itself.
+func (r *Resource) CanGet() bool { return r.getPath != "" || r.Parent != nil }
+
+// Tick is the finest difference between two bounds.
+func (r *Resource) Tick() time.Duration { return r.list.tick() }
+
+// AddressFields are the fields, other than the id, that a GET needs.
+func (r *Resource) AddressFields() (fields []string) {
+	for _, match := range placeholder.FindAllStringSubmatch(r.getPath, -1) {
+		if match[1] != "id" {
+			fields = append(fields, match[1])
+		}
+	}
+	return fields
+}
+
+// Address is the path of a record's GET, made from its id and any JSON of it. It is "" if a field is missing.
+func (r *Resource) Address(id, record string) string { return r.address(id, record, Owner{}) }
+
+func (r *Resource) address(id, record string, owner Owner) string {
+	return fill(r.getPath, func(field string) string {
+		switch {
+		case field == "id":
+			return id
+		case strings.HasPrefix(field, "parent."):
+			return owner.field(field)
+		default:
+			return scalar(gjson.Get(record, field))
+		}
+	})
+}
+
+// Owner is the parent record whose nested records are read.
+type Owner struct{ ID, JSON string }
+
+func (o Owner) field(name string) string {
+	if name == "parent.id" {
+		return o.ID
+	}
+	return scalar(gjson.Get(o.JSON, strings.TrimPrefix(name, "parent.")))
+}
+
+// Query selects part of a list.
+type Query struct {
+	From, Until time.Time // both inclusive, and zero for no limit. A list may return more than they ask for.
+	Owner       Owner
+	Background  bool // gives way to other requests
+	Size        int  // overrides the page size
+}
+
+// Page is part of a list.
+type Page struct {
+	Records []Record
+	More    bool // another page may follow
+}
+
+// List yields pages until the list ends or one fails.
+func (r *Resource) List(ctx context.Context, query Query) iter.Seq2[Page, error] {
+	return func(yield func(Page, error) bool) {
+		var newest time.Time
+		for answer, err := range r.list.pages(ctx, query, !r.Ordered()) {
+			page := Page{More: answer.more}
+			if err == nil {
+				page.Records, err = r.decodePage(ctx, answer, query, &newest)
+			}
+			if !yield(page, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (r *Resource) decodePage(ctx context.Context, answer listAnswer, query Query, newest *time.Time) ([]Record, error) {
+	if answer.overlaps {
+		*newest = time.Time{}
+	}
+	records, named := make([]Record, len(answer.items)), false
+	for i, item := range answer.items {
+		record := r.decode(item, answer.began)
+		if r.Ordered() && !record.Stamp.IsZero() {
+			if record.Stamp.Before(*newest) {
+				return nil, malformed(`list.order: "none" suits any order`, "the list is not ordered by update time, oldest first")
+			}
+			*newest = record.Stamp
+		}
+		records[i], named = record, named || !strings.HasPrefix(record.Key, noID)
+	}
+	if len(records) > 1 && !named {
+		return nil, malformed("record.id and list.item", "no listed record has an id at %q", r.dialect.Record.ID)
+	}
+	if r.Thin() {
+		records = r.fatten(ctx, records, query)
+	}
+	if r.Parent != nil {
+		for i := range records {
+			records[i].Key = NestedKey(query.Owner.ID, records[i].Key)
+		}
+	}
+	return records, ctx.Err()
+}
+
+// fatten replaces thin list items with their GETs.
+func (r *Resource) fatten(ctx context.Context, records []Record, query Query) []Record {
+	var gets errgroup.Group
+	gets.SetLimit(r.client.Concurrency())
+	for i, item := range records {
+		if item.Deleted || strings.HasPrefix(item.Key, noID) {
+			continue
+		}
+		gets.Go(func() error {
+			whole, err := r.Get(ctx, item.Key, r.address(item.Key, item.JSON, query.Owner), query.Background)
+			if err != nil {
+				whole = item
+				whole.Partial, whole.Problem = true, err.Error()
+			}
+			whole.Listed = item.Listed
+			records[i] = whole
+			return nil
+		})
+	}
+	_ = gets.Wait() // each failure stays with its record
+	return records
+}
+
+// Get reads one record. If it is gone (see IsGone), the Record still says when the request began.
+func (r *Resource) Get(ctx context.Context, id, address string, background bool) (Record, error) {
+	if strings.HasPrefix(id, noID) {
+		return Record{Key: id, Began: time.Now()}, &Error{Kind: Refused, Status: 404, Problem: "the record has no id"}
+	}
+	if address == "" {
+		return Record{}, malformed("get.path", "a field that the GET's path needs is unknown")
+	}
+	u, err := r.client.resolve(address, r.dialect.Get.Query)
+	if err != nil {
+		return Record{}, err
+	}
+	call := &call{method: "GET", url: u, header: r.client.header(r.dialect.Get.Headers), background: background, pathKey: "get.path"}
+	if err := r.client.do(ctx, call); err != nil {
+		return Record{Key: id, Began: call.began}, err
+	}
+	record := r.decode(strings.TrimSpace(at(call.answer, r.dialect.Get.Item).Raw), call.began)
+	switch {
+	case strings.HasPrefix(record.Key, noID):
+		return Record{}, malformed("get.item", "the GET's answer has no id at %q", r.dialect.Record.ID)
+	case record.Key != id:
+		return Record{}, malformed("get.path", "the GET returned a record with another id")
+	}
+	return record, nil
+}
+
+// Find reads one nested record, by looking through its parent's list.
+func (r *Resource) Find(ctx context.Context, key string, query Query) (record Record, found bool, err error) {
+	began := time.Now()
+	for page, err := range r.List(ctx, query) {
+		if err != nil {
+			return Record{}, false, err
+		}
+		if i := slices.IndexFunc(page.Records, func(record Record) bool { return record.Key == key }); i >= 0 {
+			return page.Records[i], true, nil
+		}
+	}
+	return Record{Key: key, Began: began}, false, nil
+}
+
+// Ping makes the cheapest request that shows whether the list works.
+func (r *Resource) Ping(ctx context.Context) error {
+	if r.Parent != nil {
+		return r.Parent.Ping(ctx)
+	}
+	_, err := r.list.fetch(ctx, Query{}, position{size: 1})
+	if errors.Is(err, errTooLarge) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,88 @@
+package api
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// timeFormat reads and writes a provider's times.
+type timeFormat struct {
+	name string // one of the Format constants, or a Go layout
+	zone *time.Location
+}
+
+func newTimeFormat(name, zone string) timeFormat {
+	location, err := time.LoadLocation(zone)
+	if err != nil {
+		location = time.UTC // Mistakes has reported it
+	}
+	return timeFormat{name, location}
+}
+
+// parse truncates to microseconds, which PostgreSQL would round up, and refuses years that it cannot take back.
+func (f timeFormat) parse(text string) (t time.Time, ok bool) {
+	var err error
+	switch f.name {
+	case FormatEpochSeconds:
+		t, err = parseEpoch(text, 6)
+	case FormatEpochMillis:
+		t, err = parseEpoch(text, 3)
+	case FormatRFC3339:
+		t, err = time.Parse(time.RFC3339, text)
+	default:
+		t, err = time.ParseInLocation(f.name, text, f.zone)
+	}
+	t = t.UTC().Truncate(time.Microsecond)
+	if err != nil || t.Year() < 1 || t.Year() > 9999 {
+		return time.Time{}, false
+	}
+	if t.IsZero() { // some APIs send year 1 for "never"; the zero Time means "no time" here
+		t = t.Add(time.Microsecond)
+	}
+	return t, true
+}
+
+// parseEpoch shifts the decimal point, since a float would lose microseconds.
+func parseEpoch(text string, digitsToMicros int) (time.Time, error) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	if _, err := strconv.ParseInt(whole, 10, 64); err != nil {
+		return time.Time{}, err
+	}
+	micros, err := strconv.ParseInt(whole+(fraction + "000000")[:digitsToMicros], 10, 64)
+	return time.UnixMicro(micros), err
+}
+
+func (f timeFormat) numeric() bool { return f.name == FormatEpochSeconds || f.name == FormatEpochMillis }
+
+// format rounds down.
+func (f timeFormat) format(t time.Time) string {
+	switch f.name {
+	case FormatEpochSeconds:
+		return strconv.FormatInt(t.Unix(), 10)
+	case FormatEpochMillis:
+		return strconv.FormatInt(t.UnixMilli(), 10)
+	case FormatRFC3339:
+		return t.In(f.zone).Format("2006-01-02T15:04:05.999Z07:00")
+	}
+	text := t.In(f.zone).Format(f.name)
+	// A local time in the hour that repeats in autumn may be read as the later one, which would skip an hour.
+	if text == t.Add(time.Hour).In(f.zone).Format(f.name) {
+		return t.Add(-time.Hour).In(f.zone).Format(f.name)
+	}
+	return text
+}
+
+// tick is the finest step that a bound in this format can express.
+func (f timeFormat) tick(fractions bool) time.Duration {
+	switch {
+	case f.name == FormatEpochMillis, f.name == FormatRFC3339 && fractions, strings.Contains(f.name, "05.000"):
+		return time.Millisecond
+	case f.name == FormatEpochSeconds, f.name == FormatRFC3339, strings.Contains(f.name, "05"):
+		return time.Second
+	case strings.Contains(f.name, "04"):
+		return time.Minute
+	default:
+		return 24 * time.Hour
+	}
+}
