@@ -1,0 +1,144 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lib/pq"
+)
+
+// Define stores a resource's spec and creates the tables that it lacks, under the resource's lock. It returns the tables
+// that it created. It alters none that exist, so no reader can hold it up: that is left to Reshape.
+func (db *DB) Define(tx Tx, spec, before Spec) (*Layout, []string, error) {
+	text, err := json.Marshal(spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	err = Run(tx, `insert into resources (name, spec) values ($1, $2) on conflict (name) do update set spec = excluded.spec`, spec.Name, string(text))
+	if err != nil {
+		return nil, nil, err
+	}
+	l, err := db.Load(tx, spec.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := l.forget(tx, before); err != nil {
+		return nil, nil, err
+	}
+	created, err := l.createTables(tx, before)
+	if err != nil {
+		return nil, nil, err
+	}
+	var pinned []*field
+	for _, pin := range spec.Pins {
+		if f := spec.pinned(pin); f.Part != "" || f.Label[0] == ':' || !spec.shownAlready(f.Path[0]) {
+			pinned = append(pinned, &f)
+		}
+	}
+	news := &News{fields: pinned}
+	if l.Seen() && slices.Contains(spec.Pins, Pin{Path: spec.IDField, Type: Text}) {
+		news.ids = kindString
+	}
+	l, _, err = l.Learn(tx, news)
+	return l, created, err
+}
+
+// forget drops the child tables and the fields that the spec has given up. Reshape drops the fields' columns.
+func (l *Layout) forget(tx Tx, before Spec) error {
+	for _, path := range before.Children {
+		if !slices.Contains(l.Children, path) {
+			err := Run(tx, "set local lock_timeout = '100ms'; drop table if exists "+l.db.Table(l.ChildName(path))+"; set local lock_timeout = 0")
+			if Code(err) == "2BP01" {
+				return SetupError(fmt.Sprintf("a view depends on %s: drop it, or keep %q in resources.%s.children", l.ChildName(path), path, l.Name))
+			} else if err != nil {
+				return err
+			}
+			if err := Run(tx, "delete from fields where resource = $1 and part = $2", l.Name, path); err != nil {
+				return err
+			}
+		}
+	}
+	for _, p := range l.parts {
+		for _, f := range p.fields {
+			excluded := slices.ContainsFunc(l.Exclude, func(path string) bool {
+				return slices.Equal(SplitPath(path), slices.Concat(p.array, f.Path))
+			})
+			if f.pin == "" && (excluded || f.Label[0] == ':') {
+				if err := Run(tx, "delete from fields where resource = $1 and part = $2 and label = $3", l.Name, f.Part, f.Label); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Layout) createTables(tx Tx, before Spec) (created []string, err error) {
+	key := "id " + idDefinition(l.idType)
+	if l.Parent != "" {
+		key += ", _parent_id " + idDefinition(l.parentType)
+	}
+	definitions := map[string]string{l.Name: fmt.Sprintf(`%s, updated_at timestamptz, _raw jsonb not null,
+		_synced_at timestamptz not null default now(), _seal bigint[], primary key (%s)`, key, l.KeyColumns())}
+	if l.History {
+		definitions[l.HistoryName()] = fmt.Sprintf(`%s, updated_at timestamptz, _valid_from timestamptz not null, _valid_to timestamptz,
+			_raw jsonb not null, primary key (%s, _valid_from)`, key, l.KeyColumns())
+	}
+	for _, r := range l.Arrays {
+		definitions[r.Name] = fmt.Sprintf("_parent_id %s, _position int, _raw jsonb not null, primary key (_parent_id, _position)", idDefinition(l.ownerType(l.idType)))
+	}
+	for _, name := range l.TableNames() {
+		var exists bool
+		if err := tx.Get(&exists, "select to_regclass($1) is not null", l.db.Table(name)); err != nil {
+			return nil, err
+		}
+		if exists && !slices.Contains(before.TableNames(), name) && (l.Past == nil || name != l.Past.Name) {
+			return nil, SetupError(fmt.Sprintf("%s.%s exists already and is not this resource's: drop or rename it", l.db.Schema, name))
+		}
+		if exists {
+			continue
+		}
+		// A record and its columns often pass 2 KB together, where PostgreSQL would start to compress each row.
+		err := Run(tx, fmt.Sprintf("create table %s (%s) with (toast_tuple_target = 8160); delete from columns where relation = %s",
+			l.db.Table(name), definitions[name], pq.QuoteLiteral(name)))
+		if err != nil {
+			return nil, err
+		}
+		created = append(created, name)
+	}
+	return created, nil
+}
+
+func idDefinition(t Type) string {
+	if t == Numeric {
+		return string(Numeric)
+	}
+	return `text collate "C"`
+}
+
+// GrantReader lets one role, or none, read the analysts' schema, and takes the right from the role that had it.
+func (db *DB) GrantReader(tx Tx, role, former string) error {
+	for _, name := range []string{former, role} {
+		var exists bool
+		if err := tx.Get(&exists, "select exists (select from pg_roles where rolname = $1)", name); err != nil {
+			return err
+		}
+		words := strings.NewReplacer("{verb}", "revoke", "{to}", "from", "{role}", pq.QuoteIdentifier(name), "{schema}", pq.QuoteIdentifier(db.Schema))
+		if name == role {
+			words = strings.NewReplacer("{verb}", "grant", "{to}", "to", "{role}", pq.QuoteIdentifier(name), "{schema}", pq.QuoteIdentifier(db.Schema))
+		}
+		if !exists && name == role && role != "" {
+			return SetupError(fmt.Sprintf("database.reader_role: the role %q does not exist: create it first", role))
+		}
+		if exists {
+			err := Run(tx, words.Replace(`{verb} usage on schema {schema} {to} {role}; {verb} select on all tables in schema {schema} {to} {role};
+				alter default privileges in schema {schema} {verb} select on tables {to} {role}`))
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

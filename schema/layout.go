@@ -1,0 +1,219 @@
+package schema
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lib/pq"
+)
+
+// MaxColumns limits a table's inferred columns, so that a row with a value in each still fits PostgreSQL's page.
+const MaxColumns = 320
+
+// Layout is a resource's tables at one version. It is not changed after it is loaded.
+type Layout struct {
+	Spec
+	Version  int64
+	Main     *Relation
+	Past     *Relation // the history table, which stays when history is turned off
+	Arrays   []*Relation
+	Overflow bool
+
+	db                   *DB
+	idKinds, parentKinds kinds
+	idType, parentType   Type // as the table has them
+	parts                map[string]*part
+}
+
+// Relation is one table.
+type Relation struct {
+	Name    string
+	Table   string // qualified and quoted
+	Columns []Column
+	Array   []string // for a child table, the path of its array
+
+	part *part
+}
+
+// Column is a typed column.
+type Column struct {
+	Name   string
+	Path   pq.StringArray
+	Type   Type
+	State  string
+	Target string
+
+	pinned bool
+	fits   bool // every value seen so far can be cast without a guard
+}
+
+// A filling column takes its target's name when it is complete. A retired one gave its name up, but is still in use.
+const (
+	live    = "live"
+	filling = "filling"
+	retired = "retired"
+)
+
+// part is the record itself, or the elements of one of its arrays.
+type part struct {
+	name   string
+	array  []string
+	fields []*field
+	byKey  map[string]*field // the top-level fields
+	scalar *field            // an element that is no object
+}
+
+type field struct {
+	Part, Label, Name string
+	Path              pq.StringArray
+	Kinds             kinds
+
+	pin Type
+}
+
+const scalarLabel = "value"
+
+func (f *field) column() Column {
+	c := Column{Name: f.Name, Target: f.Name, Path: f.Path, Type: f.pin, State: live, pinned: f.pin != ""}
+	if !c.pinned {
+		c.Type = f.Kinds.narrowest()
+	}
+	return c
+}
+
+func (c Column) reads(other Column) bool {
+	return c.Type == other.Type && slices.Equal(c.Path, other.Path)
+}
+
+// Load reads a resource's layout. The caller holds the resource's lock, or can bear a layout that is a moment old.
+func (db *DB) Load(tx Tx, resource string) (*Layout, error) {
+	l := &Layout{db: db, parts: map[string]*part{}}
+	var spec []byte
+	err := tx.QueryRow(`
+		select r.spec, r.version, r.overflow, r.id_kinds, coalesce(parent.id_kinds, 0)
+		from resources r left join resources parent on parent.name = r.spec->>'Parent' where r.name = $1`, resource,
+	).Scan(&spec, &l.Version, &l.Overflow, &l.idKinds, &l.parentKinds)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, fmt.Errorf("%s has not been mirrored yet: run `apimirror sync`", resource)
+	}
+	if err == nil {
+		err = json.Unmarshal(spec, &l.Spec)
+	}
+	if err == nil {
+		err = l.loadFields(tx)
+	}
+	if err == nil {
+		err = l.loadRelations(tx)
+	}
+	return l, err
+}
+
+func (l *Layout) loadFields(tx Tx) error {
+	l.parts[""] = &part{byKey: map[string]*field{}}
+	for _, path := range l.Children {
+		l.parts[path] = &part{name: path, array: SplitPath(path), byKey: map[string]*field{}}
+	}
+	var fields []*field
+	if err := tx.Select(&fields, "select part, label, name, path, kinds from fields where resource = $1 order by position", l.Name); err != nil {
+		return err
+	}
+	pins := map[[2]string]Type{}
+	for _, pin := range l.Pins {
+		f := l.pinned(pin)
+		pins[[2]string{f.Part, f.Label}] = f.pin
+	}
+	for _, f := range fields {
+		f.pin = pins[[2]string{f.Part, f.Label}]
+		if p := l.parts[f.Part]; p != nil {
+			p.add(f)
+		}
+	}
+	return nil
+}
+
+func (p *part) add(f *field) {
+	p.fields = append(p.fields, f)
+	if f.Label == scalarLabel {
+		p.scalar = f
+	} else if f.Label[0] == '.' {
+		p.byKey[f.Label[1:]] = f
+	}
+}
+
+func (l *Layout) loadRelations(tx Tx) error {
+	relation := func(name string, p *part) *Relation {
+		return &Relation{Name: name, Table: l.db.Table(name), Array: p.array, part: p}
+	}
+	l.Main = relation(l.Name, l.parts[""])
+	for _, path := range l.Children {
+		l.Arrays = append(l.Arrays, relation(l.ChildName(path), l.parts[path]))
+	}
+	const typeOf = "(select atttypid::regtype::text from pg_attribute where attrelid = to_regclass($1) and attname = "
+	var hasPast bool
+	err := tx.QueryRow(`select coalesce(`+typeOf+`'id'), 'text'), coalesce(`+typeOf+`'_parent_id'), 'text'),
+		exists (select from pg_attribute where attrelid = to_regclass($2) and attname = '_valid_to')`,
+		l.Main.Table, l.db.Table(l.HistoryName())).Scan(&l.idType, &l.parentType, &hasPast)
+	if err != nil {
+		return err
+	}
+	if hasPast {
+		l.Past = relation(l.HistoryName(), l.parts[""])
+	}
+	for _, r := range l.Relations() {
+		// The join leaves out what someone has dropped by hand, so that it is made again.
+		err := tx.Select(&r.Columns, `
+			select c.name, c.path, c.type, c.state, c.target from columns c
+			join pg_attribute a on a.attrelid = to_regclass($2) and a.attname = c.name::name
+			where c.relation = $1 order by a.attnum`, r.Name, r.Table)
+		if err != nil {
+			return err
+		}
+		for i := range r.Columns {
+			c := &r.Columns[i]
+			if f := r.part.named(c.Target); f != nil && c.reads(f.column()) {
+				c.pinned, c.fits = f.pin != "", f.Kinds.narrowest() == c.Type
+			}
+		}
+	}
+	return nil
+}
+
+func (p *part) named(name string) *field {
+	if i := slices.IndexFunc(p.fields, func(f *field) bool { return f.Name == name }); i >= 0 {
+		return p.fields[i]
+	}
+	return nil
+}
+
+// Relations lists all of the resource's tables.
+func (l *Layout) Relations() []*Relation {
+	relations := append([]*Relation{l.Main}, l.Arrays...)
+	if l.Past != nil {
+		relations = append(relations, l.Past)
+	}
+	return relations
+}
+
+// Wanted lists the main table's columns as they will be once all DDL is through.
+func (l *Layout) Wanted() (columns []Column) {
+	for _, f := range l.Main.part.fields {
+		columns = append(columns, f.column())
+	}
+	return columns
+}
+
+// Seen reports whether any record has been stored.
+func (l *Layout) Seen() bool { return l.idKinds != 0 }
+
+// Pinned lists the pinned columns that are in use.
+func (r *Relation) Pinned() []Column {
+	return slices.DeleteFunc(slices.Clone(r.Columns), func(c Column) bool { return !c.pinned || c.State != live })
+}
+
+// Filled lists the columns that must equal _raw by now.
+func (r *Relation) Filled() []Column {
+	return slices.DeleteFunc(slices.Clone(r.Columns), func(c Column) bool { return c.State == filling })
+}

@@ -1,0 +1,96 @@
+package schema
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/lib/pq"
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+// minServerVersion brings scans of a range of pages, which filling a column needs.
+const minServerVersion = 14_00_00
+
+// ErrNoMirror means that nothing has been mirrored into this database and schema.
+var ErrNoMirror = fmt.Errorf("this database has no mirror of this version yet: run `apimirror sync`, or start the daemon")
+
+// Migrate brings the bookkeeping up to date. Any number of processes may call it at once.
+func (db *DB) Migrate(ctx context.Context) error {
+	if err := db.Ready(ctx); err != ErrNoMirror { //nolint:errorlint // returned bare
+		return err
+	}
+	// goose's own lock belongs to a session, which a transaction pooler does not keep.
+	return db.DoLong(ctx, db.Lock("migrate"), func(Tx) error {
+		for _, name := range []string{db.Schema, db.Internal} {
+			// "if not exists" would ask for the right to create even when an administrator has done it.
+			var exists bool
+			err := db.Get(ctx, "", &exists, "select exists (select from pg_namespace where nspname = $1)", name)
+			if err == nil && !exists {
+				_, err = db.Exec(ctx, "", "create schema "+pq.QuoteIdentifier(name))
+			}
+			if err != nil {
+				return fmt.Errorf("create schema %s (the role should own the database): %w", name, err)
+			}
+		}
+		provider, err := goose.NewProvider(goose.DialectPostgres, db.long.DB, nil, goose.WithGoMigrations(db.migrations()...),
+			goose.WithTableName(db.Internal+".migrations"), goose.WithDisableGlobalRegistry(true))
+		if err == nil {
+			_, err = provider.Up(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("migrate the database: %w", err)
+		}
+		return nil
+	})
+}
+
+// Ready returns nil if the database has exactly this program's format.
+func (db *DB) Ready(ctx context.Context) error {
+	return db.Do(ctx, ReadOnly, func(tx Tx) error {
+		var (
+			server, version int
+			encoding        string
+			migrated        bool
+		)
+		err := tx.QueryRow(`select current_setting('server_version_num'), current_setting('server_encoding'), to_regclass($1) is not null`,
+			db.Private("migrations")).Scan(&server, &encoding, &migrated)
+		if err == nil && migrated {
+			err = tx.Get(&version, "select coalesce(max(version_id), 0) from migrations")
+		}
+		switch known := len(db.migrations()); {
+		case err != nil:
+			return err
+		case server < minServerVersion:
+			return SetupError(fmt.Sprintf("PostgreSQL %d is too old: apimirror needs %d or later", server/1_00_00, minServerVersion/1_00_00))
+		case encoding != "UTF8":
+			return SetupError("the database's encoding is " + encoding + ", which cannot hold all text: create one with ENCODING 'UTF8'")
+		case version > known:
+			return SetupError(fmt.Sprintf("the database has format %d, and this apimirror knows only up to %d: install the newer version", version, known))
+		case version < known:
+			return ErrNoMirror
+		}
+		return nil
+	})
+}
+
+// migrations are Go functions only so that the schemas' names can be put into the SQL.
+func (db *DB) migrations() (migrations []*goose.Migration) {
+	files, _ := migrationFiles.ReadDir("migrations") // embedded, so it is there
+	names := strings.NewReplacer("{mirror}", pq.QuoteIdentifier(db.Schema), "{internal}", pq.QuoteIdentifier(db.Internal))
+	for i, file := range files {
+		migrations = append(migrations, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			text, err := migrationFiles.ReadFile("migrations/" + file.Name())
+			if err == nil {
+				_, err = tx.ExecContext(ctx, names.Replace("set local search_path = {internal};"+string(text)))
+			}
+			return err
+		}}, nil))
+	}
+	return migrations
+}

@@ -1,0 +1,169 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/lib/pq"
+	"github.com/tidwall/gjson"
+)
+
+// maxFieldBytes keeps a field's name within what an index entry holds.
+const maxFieldBytes = 1000
+
+// News is what some records show that a layout does not know yet. Its zero value is empty.
+type News struct {
+	ids      kinds
+	overflow bool
+	fields   []*field
+	index    map[[2]string]*field
+	added    map[*part]int
+}
+
+// Any reports whether there is anything to learn.
+func (n *News) Any() bool { return n.ids != 0 || n.overflow || len(n.fields) > 0 }
+
+// Observe adds what one record shows.
+func (l *Layout) Observe(news *News, record string, integerID bool) {
+	id := kindString
+	if integerID && !slices.Contains(l.Pins, Pin{Path: l.IDField, Type: Text}) {
+		id = kindNumber
+	}
+	news.ids |= id &^ l.idKinds
+	l.ObserveFields(news, record)
+}
+
+// ObserveFields is Observe for a record whose id is known already.
+func (l *Layout) ObserveFields(news *News, record string) {
+	root := gjson.Parse(record)
+	l.observeObject(news, l.Main.part, root)
+	for _, r := range l.Arrays {
+		array := root
+		for _, step := range r.Array {
+			array = array.Get(gjson.Escape(step))
+		}
+		if array.IsArray() {
+			array.ForEach(func(_, element gjson.Result) bool {
+				l.observeObject(news, r.part, element)
+				return true
+			})
+		}
+	}
+}
+
+func (l *Layout) observeObject(news *News, p *part, object gjson.Result) {
+	if !object.IsObject() {
+		l.observeValue(news, p, p.scalar, nil, object)
+		return
+	}
+	if p.scalar != nil { // it reads whole elements, this one too
+		l.observeValue(news, p, p.scalar, nil, object)
+	}
+	object.ForEach(func(key, value gjson.Result) bool {
+		known := p.byKey[key.Str]
+		if known != nil || p.name != "" || !l.shownAlready(key.Str) {
+			l.observeValue(news, p, known, &key.Str, value)
+		}
+		return true
+	})
+}
+
+func (s Spec) shownAlready(key string) bool {
+	return key == s.IDField || key == "updated_at" && s.StampField == key
+}
+
+// observeValue notes the value of a field, or with no key that of a whole element.
+func (l *Layout) observeValue(news *News, p *part, known *field, key *string, value gjson.Result) {
+	if known != nil && known.Kinds&kindString != 0 { // text takes everything
+		return
+	}
+	kind := kindOf(value)
+	if known != nil && (known.Kinds|kindBlank)&kind != 0 {
+		return
+	}
+	f := field{Part: p.name, Label: scalarLabel, Path: []string{}}
+	if key != nil {
+		f.Label = "." + *key
+		f.Path = []string{f.Label[1:]}
+	}
+	if noted := news.index[[2]string{f.Part, f.Label}]; noted != nil {
+		noted.Kinds |= kind
+		return
+	}
+	if news.index == nil {
+		news.index, news.added = map[[2]string]*field{}, map[*part]int{}
+	}
+	if known == nil {
+		if len(p.fields)+news.added[p] >= MaxColumns || len(f.Label) > maxFieldBytes {
+			news.overflow = !l.Overflow
+			return
+		}
+		news.added[p]++
+	}
+	f.Kinds = kind
+	news.fields, news.index[[2]string{f.Part, f.Label}] = append(news.fields, &f), &f
+}
+
+// Learn stores news, under the resource's lock, and returns the new layout. Until Reshape catches up, a value that has no
+// column, or does not fit its column, is in _raw only. The second result names the fields that no stored row can have.
+func (l *Layout) Learn(tx Tx, news *News) (*Layout, Fresh, error) {
+	fresh, err := l.addFields(tx, news.fields)
+	if err != nil {
+		return nil, nil, err
+	}
+	if l.Overflow {
+		fresh = nil
+	}
+	err = Run(tx, "update resources set id_kinds = id_kinds | $2, overflow = overflow or $3 where name = $1", l.Name, int(news.ids), news.overflow)
+	if err == nil && news.ids != 0 { // their _parent_id follows this id
+		err = Run(tx, `update resources set version = version + 1 where spec->>'Parent' = $1`, l.Name)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	next, err := l.next(tx)
+	return next, fresh, err
+}
+
+// Fresh is a set of fields, by part and column name.
+type Fresh map[[2]string]bool
+
+func (l *Layout) addFields(tx Tx, fields []*field) (Fresh, error) {
+	// Of two fields that fold to one name, the one that is spelt so gets it.
+	respelt := func(f *field) int {
+		if name := strings.TrimLeft(f.Label, ".:"); snakeCase(name) != name {
+			return 1
+		}
+		return 0
+	}
+	fresh := Fresh{}
+	for _, f := range slices.SortedStableFunc(slices.Values(fields), func(a, b *field) int { return cmp.Compare(respelt(a), respelt(b)) }) {
+		p := l.parts[f.Part]
+		if p == nil || slices.ContainsFunc(p.fields, func(known *field) bool { return known.Label == f.Label }) {
+			continue
+		}
+		f.Name = freeName(snakeCase(f.Label), func(name string) bool {
+			return p.named(name) != nil || fresh[[2]string{f.Part, name}] || f.Part == "" && (name == "id" || name == "updated_at")
+		})
+		fresh[[2]string{f.Part, f.Name}] = true
+	}
+	for _, f := range fields {
+		err := Run(tx, `
+			insert into fields (resource, part, label, path, name, kinds) values ($1, $2, $3, $4, $5, $6)
+			on conflict (resource, part, label) do update set kinds = fields.kinds | excluded.kinds, path = excluded.path`,
+			l.Name, f.Part, f.Label, pq.Array([]string(f.Path)), f.Name, int(f.Kinds))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return fresh, nil
+}
+
+// next announces a change to all processes and loads its result.
+func (l *Layout) next(tx Tx) (*Layout, error) {
+	if err := Run(tx, "update resources set version = version + 1 where name = $1", l.Name); err != nil {
+		return nil, err
+	}
+	return l.db.Load(tx, l.Name)
+}

@@ -1,0 +1,143 @@
+package schema
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lib/pq"
+)
+
+// XID is the current transaction's id, as a row's xmin will show it.
+const XID = "(select pg_current_xact_id()::text::bigint & 4294967295)"
+
+// Intact is true for a row of the main table that nobody else has written since the mirror did. _seal holds the
+// record's digest, the writing transaction's id, and when the read began, in microseconds.
+func Intact(alias string) string {
+	return fmt.Sprintf("%[1]s._seal[2] = %[1]s.xmin::text::bigint", alias)
+}
+
+// Quoted is the column's name for SQL.
+func (c Column) Quoted() string { return pq.QuoteIdentifier(c.Name) }
+
+// Pick is the jsonb value at a path.
+func Pick(raw string, path []string) string { return pick(raw, path, "") }
+
+func pick(raw string, path []string, asText string) string {
+	if len(path) == 1 {
+		return fmt.Sprintf("(%s ->%s %s)", raw, asText, pq.QuoteLiteral(path[0]))
+	}
+	steps := make([]string, len(path))
+	for i, step := range path {
+		steps[i] = pq.QuoteLiteral(step)
+	}
+	return fmt.Sprintf("(%s #>%s array[%s]::text[])", raw, asText, strings.Join(steps, ", "))
+}
+
+// Value is a column's value for a jsonb expression. It is NULL, never an error, for a value that does not fit.
+// With observed, the caller promises that the layout has seen the record, which allows a cheaper cast.
+func (l *Layout) Value(c Column, raw string, observed bool) string {
+	value, text := pick(raw, c.Path, ""), pick(raw, c.Path, ">")
+	call := func(function, argument string) string { return l.db.Private(function) + "(" + argument + ")" }
+	number := fmt.Sprintf("case jsonb_typeof(%[1]s) when 'number' then %[1]s::numeric when 'string' then %s end", value, call("to_numeric", text))
+	switch {
+	case c.Type == Text:
+		return text
+	case c.Type == JSONB:
+		return fmt.Sprintf(`nullif(nullif(%s, 'null'), '""')`, value)
+	case observed && c.fits:
+		return fmt.Sprintf("nullif(%s, '')::%s", text, c.Type)
+	case c.Type == Numeric:
+		return number
+	case c.Type == Boolean:
+		return fmt.Sprintf("case lower(%s) when 'true' then true when '1' then true when 'false' then false when '0' then false end", text)
+	case c.Type == Date:
+		return call("to_day", text)
+	case c.Type == EpochSeconds:
+		return call("from_epoch", number)
+	case c.Type == EpochMillis:
+		return call("from_epoch", number+" * 0.001")
+	default:
+		return call("to_moment", text)
+	}
+}
+
+// Projection returns ", name, …" and ", value, …" for an INSERT.
+func (l *Layout) Projection(columns []Column, raw string, observed bool) (names, values string) {
+	var n, v strings.Builder
+	for _, c := range columns {
+		n.WriteString(", " + c.Quoted())
+		v.WriteString(", " + l.Value(c, raw, observed))
+	}
+	return n.String(), v.String()
+}
+
+// Assignments returns ", name = value, …" for an UPDATE.
+func (l *Layout) Assignments(columns []Column, raw string) string {
+	var b strings.Builder
+	for _, c := range columns {
+		fmt.Fprintf(&b, ", %s = %s", c.Quoted(), l.Value(c, raw, false))
+	}
+	return b.String()
+}
+
+// Elements is a FROM item with the columns (raw, position) for each element of a child table's array.
+func (r *Relation) Elements(raw string) string {
+	array := Pick(raw, r.Array)
+	return fmt.Sprintf("jsonb_array_elements(case when jsonb_typeof(%[1]s) = 'array' then %[1]s end) with ordinality e (raw, position)", array)
+}
+
+// KeyColumns names the columns that identify a record.
+func (l *Layout) KeyColumns() string {
+	if l.Parent != "" {
+		return "_parent_id, id"
+	}
+	return "id"
+}
+
+// KeyValues gives KeyColumns for a text expression that holds a record's key.
+func (l *Layout) KeyValues(key string) string {
+	if l.Parent == "" {
+		return asID(key, l.idType)
+	}
+	return l.parentOf(key) + ", " + asID(fmt.Sprintf("substr(%[1]s, strpos(%[1]s, '/') + 1)", key), l.idType)
+}
+
+func (l *Layout) parentOf(key string) string {
+	return asID(fmt.Sprintf("replace(replace(split_part(%s, '/', 1), '%%2F', '/'), '%%25', '%%')", key), l.parentType)
+}
+
+// asID is NULL for text that no row's id can be.
+func asID(text string, t Type) string {
+	if t == Numeric {
+		return fmt.Sprintf("case when %[1]s ~ '%s' then %[1]s::numeric end", text, integerPattern)
+	}
+	return text + ` collate "C"`
+}
+
+// Is compares a row of the main or the history table with a key, in a way that uses the primary key.
+func (l *Layout) Is(alias, key string) string {
+	return fmt.Sprintf("(%s.%s) = (%s)", alias, strings.ReplaceAll(l.KeyColumns(), ", ", ", "+alias+"."), l.KeyValues(key))
+}
+
+// SharesParent is true for the rows of a nested resource that have the same parent as a key.
+func (l *Layout) SharesParent(alias, key string) string {
+	return alias + "._parent_id = " + l.parentOf(key)
+}
+
+// Key is a row's key, as text.
+func (l *Layout) Key(alias string) string {
+	if l.Parent == "" {
+		return alias + `.id::text collate "C"`
+	}
+	return fmt.Sprintf(`(replace(replace(%[1]s._parent_id::text, '%%', '%%25'), '/', '%%2F') || '/' || %[1]s.id) collate "C"`, alias)
+}
+
+// Owner is a child table's _parent_id for a key. Below a nested resource it is the whole key.
+func (l *Layout) Owner(key string) string { return asID(key, l.ownerType(l.idType)) }
+
+func (l *Layout) ownerType(id Type) Type {
+	if l.Parent != "" {
+		return Text
+	}
+	return id
+}

@@ -1,0 +1,101 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+)
+
+// Spec is what the configuration says about a resource's tables.
+type Spec struct {
+	Name       string
+	Parent     string   `json:",omitempty"`
+	IDField    string   // shown as id, so it needs no other column
+	StampField string   // likewise for updated_at
+	Pins       []Pin    `json:",omitempty"`
+	Children   []string `json:",omitempty"` // paths of the arrays that get tables
+	History    bool     `json:",omitempty"`
+	Exclude    []string `json:",omitempty"`
+	Hash       []string `json:",omitempty"`
+}
+
+// Pin fixes a column's type. Name, if set, gives the path a column of its own.
+type Pin struct {
+	Path string
+	Name string `json:",omitempty"`
+	Type Type
+}
+
+// Type is how a column reads a JSON value.
+type Type string
+
+// The types. Only a pin gives an epoch type.
+const (
+	Text         Type = "text"
+	Boolean      Type = "boolean"
+	Numeric      Type = "numeric"
+	Date         Type = "date"
+	Timestamptz  Type = "timestamptz"
+	JSONB        Type = "jsonb"
+	EpochSeconds Type = "epoch_seconds"
+	EpochMillis  Type = "epoch_millis"
+)
+
+// Types lists what a pin may name.
+var Types = []string{string(Text), string(Boolean), string(Numeric), string(Date), string(Timestamptz), string(JSONB), string(EpochSeconds), string(EpochMillis)}
+
+func (t Type) sql() string {
+	if t == EpochSeconds || t == EpochMillis {
+		return string(Timestamptz)
+	}
+	return string(t)
+}
+
+// SplitPath cuts a path at its dots. `\.` is a dot within a name, and `[]` says nothing: arrays are entered anyway.
+func SplitPath(path string) []string {
+	steps := strings.Split(strings.NewReplacer(`\.`, "\x00", "[]", "", "[*]", "").Replace(path), ".")
+	for i, step := range steps {
+		steps[i] = strings.ReplaceAll(step, "\x00", ".")
+	}
+	return steps
+}
+
+// ChildName is the name of the table for one of the spec's arrays.
+func (s Spec) ChildName(path string) string { return s.Name + "_" + snakeCase(path) }
+
+// HistoryName is the name of the history table.
+func (s Spec) HistoryName() string { return s.Name + "_history" }
+
+// TableNames lists the tables that the spec calls for.
+func (s Spec) TableNames() []string {
+	names := []string{s.Name}
+	if s.History {
+		names = append(names, s.HistoryName())
+	}
+	for _, path := range s.Children {
+		names = append(names, s.ChildName(path))
+	}
+	return names
+}
+
+// place finds the part that a path lies in, and the rest of the path within it.
+func (s Spec) place(path string) (part string, steps []string) {
+	steps = SplitPath(path)
+	for _, child := range s.Children {
+		if prefix := SplitPath(child); len(steps) > len(prefix) && slices.Equal(steps[:len(prefix)], prefix) {
+			return child, steps[len(prefix):]
+		}
+	}
+	return "", steps
+}
+
+// pinned is the field that a pin describes.
+func (s Spec) pinned(pin Pin) field {
+	part, steps := s.place(pin.Path)
+	f := field{Part: part, Label: "." + steps[0], Path: steps, pin: pin.Type}
+	if pin.Name != "" {
+		f.Label = ":" + pin.Name
+	} else if len(steps) > 1 {
+		f.Label = ":" + strings.Join(steps, ".")
+	}
+	return f
+}
