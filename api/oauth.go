@@ -31,7 +31,9 @@ type oauth struct {
 	refused string // the access token that the API last answered with 401
 }
 
-func (o *oauth) usable(token *oauth2.Token) bool { return token.Valid() && token.AccessToken != o.refused }
+func (o *oauth) usable(token *oauth2.Token) bool {
+	return token.Valid() && token.AccessToken != o.refused
+}
 
 func (o *oauth) refuse(accessToken string) {
 	o.mu.Lock()
@@ -72,7 +74,7 @@ func (o *oauth) accessToken(ctx context.Context, secrets *Credentials) (string, 
 // reveals nothing and a newly configured one replaces what is stored.
 func (o *oauth) refresh(ctx context.Context, secrets *Credentials, sealed []byte) ([]byte, error) {
 	key := sha256.Sum256([]byte(secrets.RefreshToken))
-	block, _ := aes.NewCipher(key[:])            // fails only for another key size
+	block, _ := aes.NewCipher(key[:])             // fails only for another key size
 	box, _ := cipher.NewGCMWithRandomNonce(block) // fails only for another cipher
 	token := &oauth2.Token{RefreshToken: secrets.RefreshToken}
 	if o.unsaved {

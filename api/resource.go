@@ -212,17 +212,17 @@ func (r *Resource) Get(ctx context.Context, id, address string, background bool)
 }
 
 // Find reads one nested record, by looking through its parent's list.
-func (r *Resource) Find(ctx context.Context, key string, query Query) (record Record, found bool, err error) {
-	began := time.Now()
+func (r *Resource) Find(ctx context.Context, key string, query Query) (record Record, gone bool, err error) {
+	record = Record{Key: key, Began: time.Now()}
 	for page, err := range r.List(ctx, query) {
 		if err != nil {
-			return Record{}, false, err
+			return record, false, err
 		}
 		if i := slices.IndexFunc(page.Records, func(record Record) bool { return record.Key == key }); i >= 0 {
-			return page.Records[i], true, nil
+			return page.Records[i], false, nil
 		}
 	}
-	return Record{Key: key, Began: began}, false, nil
+	return record, true, nil
 }
 
 // Ping makes the cheapest request that shows whether the list works.

@@ -53,7 +53,9 @@ func parseEpoch(text string, digitsToMicros int) (time.Time, error) {
 	return time.UnixMicro(micros), err
 }
 
-func (f timeFormat) numeric() bool { return f.name == FormatEpochSeconds || f.name == FormatEpochMillis }
+func (f timeFormat) numeric() bool {
+	return f.name == FormatEpochSeconds || f.name == FormatEpochMillis
+}
 
 // format rounds down.
 func (f timeFormat) format(t time.Time) string {

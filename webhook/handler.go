@@ -112,7 +112,9 @@ func (h *Handler) receive(w http.ResponseWriter, request *http.Request, verifier
 	}
 	if err != nil {
 		h.Unavailable.Add(1)
-		h.fault.Do(func() { h.log.Error("cannot store webhooks, so the provider is asked to send them again", "error", err) })
+		h.fault.Do(func() {
+			h.log.Error("cannot store webhooks, so the provider is asked to send them again", "error", err)
+		})
 		answer(w, http.StatusServiceUnavailable, "try again")
 		return
 	}

@@ -84,7 +84,9 @@ func NewVerifier(scheme Scheme, secrets []string) (*Verifier, error) {
 }
 
 // claims reports whether a request even tries to prove anything.
-func (v *Verifier) claims(request *http.Request) bool { return request.Header.Get(v.scheme.Header) != "" }
+func (v *Verifier) claims(request *http.Request) bool {
+	return request.Header.Get(v.scheme.Header) != ""
+}
 
 func (v *Verifier) genuine(request *http.Request, body []byte) bool {
 	switch v.scheme.Verify {

@@ -1,0 +1,96 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/lib/pq"
+
+	"github.com/apimirror/apimirror/schema"
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+// conditionSQL tries a condition on a version of a record, as if it were the table's row. The columns come from the JSON
+// and not from the table, so the condition works while DDL is pending, and on versions that have been replaced.
+func conditionSQL(l *schema.Layout, condition, key, raw, stamp string) string {
+	if condition == "" {
+		return "(" + raw + " is not null)"
+	}
+	names, values := l.Projection(l.Wanted(), raw, false)
+	// The line breaks end a trailing comment.
+	return fmt.Sprintf("case when %[1]s is null then false else exists (select from (select %[2]s, %[3]s, %[1]s, now()%[4]s) %[5]s (%[6]s, updated_at, _raw, _synced_at%[7]s) where (\n%[8]s\n)) end",
+		raw, l.KeyValues(key), stamp, values, pq.QuoteIdentifier(l.Name), l.KeyColumns(), names, condition)
+}
+
+// inspect runs queries that hold a condition: read-only, briefly, and with the analysts' tables in view.
+func inspect(ctx context.Context, table *store.Table, work func(schema.Tx, *schema.Layout) error) error {
+	return table.Inspect(ctx, func(tx schema.Tx, l *schema.Layout) error {
+		if err := schema.Run(tx, "set local search_path = "+pq.QuoteIdentifier(table.DB.Schema)+", public"); err != nil {
+			return err
+		}
+		return work(tx, l)
+	})
+}
+
+// errNoColumns means that the condition cannot be checked until the resource has a record.
+var errNoColumns = errors.New("the table has no columns yet")
+
+// ConditionError is a condition that PostgreSQL refuses.
+type ConditionError string
+
+func (e ConditionError) Error() string { return string(e) }
+
+// blame turns an error that the condition caused into a ConditionError.
+func blame(err error) error {
+	failure := pq.As(err)
+	if failure == nil || strings.Contains("08 53 55 58 40", failure.SQLState()[:2]) || strings.HasPrefix(failure.SQLState(), "57P") {
+		return err
+	}
+	if strings.HasPrefix(failure.SQLState(), "42") {
+		return ConditionError("`when`: " + failure.Message)
+	}
+	return ConditionError("`when`: " + strings.ReplaceAll(failure.Code.Name(), "_", " ")) // the message may quote the record
+}
+
+func compile(ctx context.Context, table *store.Table, condition string) error {
+	return inspect(ctx, table, func(tx schema.Tx, l *schema.Layout) error {
+		// A parameter makes it a single statement: the simple protocol would run several.
+		err := schema.Run(tx, "select "+conditionSQL(l, condition, "$1::text", "_u.raw", "now()")+" from (select '{}'::jsonb as raw offset 0) _u limit 0", "")
+		if code := schema.Code(err); !l.Seen() && strings.HasPrefix(code, "42") && code != "42601" {
+			return errNoColumns
+		}
+		return blame(err)
+	})
+}
+
+// Check returns a ConditionError for a syntax error, and for an unknown column once the table has any.
+func Check(ctx context.Context, table *store.Table, condition string) error {
+	if err := compile(ctx, table, condition); !errors.Is(err, errNoColumns) {
+		return err
+	}
+	return nil
+}
+
+// Match is a row that satisfies a condition.
+type Match struct {
+	Key   string
+	Stamp schema.Time
+	Raw   string
+	Total int64
+}
+
+// Matches returns the most recently changed rows that satisfy the condition now.
+func Matches(ctx context.Context, table *store.Table, condition string, limit int) (matches []Match, err error) {
+	err = inspect(ctx, table, func(tx schema.Tx, l *schema.Layout) error {
+		if !l.Seen() {
+			return nil
+		}
+		return blame(tx.Select(&matches, fmt.Sprintf(`
+			select _m.*, (select _raw::text from %[1]s t where %[2]s) as raw from (
+				select %[3]s as key, _t.updated_at as stamp, count(*) over () as total from %[1]s _t where %[4]s order by 2 desc, 1 limit $1) _m`,
+			l.Main.Table, l.Is("t", "_m.key"), l.Key("_t"), conditionSQL(l, condition, l.Key("_t"), "_t._raw", "_t.updated_at")), limit))
+	})
+	return matches, err
+}

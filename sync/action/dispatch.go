@@ -1,0 +1,116 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/apimirror/apimirror/schema"
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+// Dispatcher runs the actions of one process.
+type Dispatcher struct {
+	store   *store.Store
+	runners map[string]*runner
+}
+
+type runner struct {
+	*Action
+	db    *schema.DB
+	table *store.Table
+	busy  atomic.Bool
+}
+
+// NewDispatcher does not start it.
+func NewDispatcher(s *store.Store, actions []*Action) *Dispatcher {
+	d := &Dispatcher{store: s, runners: map[string]*runner{}}
+	for _, action := range actions {
+		d.runners[action.Name] = &runner{Action: action, db: s.DB, table: s.Table(action.Resource)}
+	}
+	return d
+}
+
+// Run returns when the context ends.
+func (d *Dispatcher) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for wait := time.Duration(0); len(d.runners) > 0 && d.store.Queued.Wait(ctx, wait); {
+		wait = time.Second
+		var next []struct {
+			Name string
+			Due  time.Time
+		}
+		// An error here is the database's, which the rest of the engine reports.
+		_ = d.store.DB.Select(ctx, schema.Lookups, &next, `
+			select a.name, min(c.due_at) as due from actions a, (values (false), (true)) stage (judged), lateral (
+				select due_at from calls where name = a.name and judged = stage.judged and due_at is not null order by due_at limit 1) c group by 1`)
+		for _, action := range next {
+			r := d.runners[action.Name]
+			if until := action.Due.Sub(d.store.Now()); until > 0 {
+				wait = min(wait, until+time.Millisecond)
+			} else if r != nil && !r.busy.Swap(true) {
+				running.Go(func() { d.work(ctx, r) })
+			}
+		}
+	}
+}
+
+func (d *Dispatcher) work(ctx context.Context, r *runner) {
+	worked, err := r.drain(ctx)
+	if err != nil && !errors.Is(err, store.ErrHeld) && ctx.Err() == nil {
+		d.store.Log.Error("an action cannot run; its calls wait", "action", r.Name, "error", err)
+		store.Sleep(ctx, 10*time.Second)
+	}
+	r.busy.Store(false)
+	if worked { // otherwise what is due waits behind an earlier call, and looking again at once would spin
+		d.store.Queued.Ring()
+	}
+}
+
+// Drain makes the calls that are due, once, unless a daemon is making them.
+func (d *Dispatcher) Drain(ctx context.Context) error {
+	var (
+		all      sync.WaitGroup
+		failures = make(chan error, len(d.runners))
+	)
+	for _, r := range d.runners {
+		all.Go(func() {
+			if _, err := r.drain(ctx); err != nil && !errors.Is(err, store.ErrHeld) {
+				failures <- errors.New("action " + r.Name + ": " + err.Error())
+			}
+		})
+	}
+	all.Wait()
+	close(failures)
+	return <-failures
+}
+
+func (r *runner) drain(ctx context.Context) (worked bool, err error) {
+	err = r.table.Hold(ctx, store.Turn{Job: store.Job{Kind: store.ActionJob + r.Name}}, func() error {
+		for {
+			judged, err := r.judge(ctx)
+			delivered := false
+			if err == nil {
+				delivered, err = r.deliver(ctx)
+			}
+			if err != nil || !judged && !delivered {
+				return errors.Join(err, r.noteCondition(ctx, err))
+			}
+			worked = true
+		}
+	})
+	return worked, err
+}
+
+// noteCondition shows in the status, and so in an alert, whether the condition is broken.
+func (r *runner) noteCondition(ctx context.Context, failure error) error {
+	problem, broken := errors.AsType[ConditionError](failure)
+	if failure != nil && !broken {
+		return nil
+	}
+	_, err := r.db.Exec(ctx, schema.Volatile, "update actions set error = $2 where name = $1 and error <> $2", r.Name, string(problem))
+	return err
+}

@@ -1,0 +1,164 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/robfig/cron/v3"
+	"golang.org/x/time/rate"
+
+	"github.com/apimirror/apimirror/schema"
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+const alertInterval = 5 * time.Second
+
+// task is a job that the daemon runs when it is due.
+type task struct {
+	schedule Schedule
+	run      func(context.Context) error
+	failures rate.Sometimes
+}
+
+// Ready reports whether the daemon has prepared the database.
+func (e *Engine) Ready() bool { return e.ready.Load() }
+
+// Stalled reports whether the daemon has stopped going round its loop. An outage of the API or the database does not stop it.
+func (e *Engine) Stalled(after time.Duration) bool {
+	at := e.fetcher.Progress()
+	return !at.IsZero() && time.Since(at) > after
+}
+
+// Run is the daemon. It waits out any outage, and returns when the context ends or with a schema.SetupError.
+func (e *Engine) Run(ctx context.Context, pulse func() store.Pulse) error {
+	tasks := e.tasks()
+	for wait := time.Second; ; wait = min(2*wait, 15*time.Second) {
+		err := e.Prepare(ctx)
+		if err == nil {
+			err = e.plan(ctx, tasks)
+		}
+		if err == nil {
+			err = e.working(ctx, pulse, nil, func(ctx context.Context) error { e.serve(ctx, tasks); return nil })
+		}
+		if _, final := errors.AsType[schema.SetupError](err); final {
+			return err
+		}
+		if ctx.Err() == nil {
+			e.log.Error("cannot start yet; trying again", "in", wait, "error", err)
+		}
+		if !store.Sleep(ctx, wait) {
+			return nil
+		}
+	}
+}
+
+func (e *Engine) tasks() map[store.Job]*task {
+	tasks := map[store.Job]*task{
+		{Kind: store.PruneJob}: {schedule: cron.Every(6 * time.Hour), run: func(ctx context.Context) error { return e.Store.Prune(ctx, e.config.Retention) }},
+		{Kind: store.FeedJob}:  {},
+	}
+	if e.Feed != nil {
+		tasks[store.Job{Kind: store.FeedJob}] = &task{schedule: e.config.Events, run: func(ctx context.Context) error { return e.puller.ReadFeed(ctx, false) }}
+	}
+	for _, r := range e.config.Resources {
+		reader := e.puller.Reader(r.Name)
+		tasks[store.Job{Resource: r.Name, Kind: store.SweepJob}] = &task{schedule: r.Audit, run: func(ctx context.Context) error { return e.sweep(ctx, r.Name, store.Audit) }}
+		tasks[store.Job{Resource: r.Name, Kind: store.ColumnsJob}] = &task{run: e.Store.Table(r.Name).Reshape}
+		if r.Parent == "" {
+			tasks[store.Job{Resource: r.Name, Kind: store.PollJob}] = &task{schedule: r.Poll, run: func(ctx context.Context) error { return reader.Poll(ctx, false) }}
+		}
+	}
+	for _, t := range tasks {
+		t.failures.Interval = time.Minute
+	}
+	return tasks
+}
+
+// plan makes what is scheduled due at once, except a sweep: that is due if it never finished or its time passed meanwhile.
+func (e *Engine) plan(ctx context.Context, tasks map[store.Job]*task) error {
+	audited, err := e.Store.Audited(ctx)
+	if err != nil {
+		return err
+	}
+	var plans []store.Plan
+	for job, t := range tasks {
+		plan := store.Plan{Job: job}
+		if last, ok := audited[job.Resource]; job.Kind == store.SweepJob && ok {
+			plan.Due = schema.At(next(t.schedule, last))
+		} else if job.Kind == store.SweepJob || t.schedule != nil {
+			plan.Due = schema.At(time.Unix(0, 0))
+		}
+		plans = append(plans, plan)
+	}
+	return e.Store.SetPlans(ctx, plans)
+}
+
+func (e *Engine) serve(ctx context.Context, tasks map[store.Job]*task) {
+	var (
+		running sync.WaitGroup
+		busy    sync.Map
+	)
+	defer running.Wait()
+	running.Go(func() { e.actions.Run(ctx) })
+	running.Go(func() {
+		failures := rate.Sometimes{Interval: time.Minute}
+		for store.Sleep(ctx, alertInterval) {
+			if err := e.Alerts.RunOnce(ctx); err != nil && ctx.Err() == nil {
+				failures.Do(func() { e.log.Error("alerts wait", "error", err) })
+			}
+		}
+	})
+	e.ready.Store(true)
+	for wait := time.Duration(0); e.Store.Requested.Wait(ctx, wait); {
+		wait = time.Second
+		plans, _ := e.Store.Upcoming(ctx, wait) // the fetcher reports a database that is away
+		for _, plan := range plans {
+			t := tasks[plan.Job]
+			if until := plan.Due.Sub(e.Store.Now()); until > 0 {
+				wait = min(wait, until+time.Millisecond)
+			} else if _, taken := busy.Load(plan.Job); t != nil && t.run != nil && !taken {
+				busy.Store(plan.Job, true)
+				running.Go(func() {
+					defer busy.Delete(plan.Job)
+					e.runTask(ctx, plan.Job, t)
+				})
+			}
+		}
+	}
+}
+
+func (e *Engine) runTask(ctx context.Context, job store.Job, t *task) {
+	turn := store.Turn{Job: job, IfDue: true, Next: func(after time.Time) time.Time { return next(t.schedule, after) }}
+	err := e.Store.Hold(ctx, turn, func() (err error) {
+		defer func() { // a fault in one job must not stop webhooks and the other resources
+			if fault := recover(); fault != nil {
+				e.log.Error("a job panicked", "stack", string(debug.Stack()))
+				err = fmt.Errorf("internal error: %v", fault)
+			}
+		}()
+		return t.run(ctx)
+	})
+	switch {
+	case err == nil:
+		e.Store.Requested.Ring()
+	case errors.Is(err, store.ErrHeld), errors.Is(err, store.ErrLater), ctx.Err() != nil:
+	default:
+		t.failures.Do(func() {
+			e.log.Error("a job failed and will be tried again", "job", job.Kind, "resource", job.Resource, "error", err)
+		})
+	}
+}
+
+// sweep logs what the other jobs need not: it is rare, and may be long.
+func (e *Engine) sweep(ctx context.Context, resource string, source store.Source) error {
+	began := time.Now()
+	if err := e.puller.Reader(resource).Sweep(ctx, source); err != nil {
+		return err
+	}
+	e.log.Info("swept", "resource", resource, "records", e.Listed(resource), "took", time.Since(began).Round(time.Millisecond))
+	return e.Store.Table(resource).WarnUnmatched(ctx)
+}

@@ -1,0 +1,223 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+// Report is what a command did to one resource.
+type Report struct {
+	Resource             string
+	Read, Added, Changed int64
+	store.Outcome
+}
+
+// Clean reports whether nothing is left for an operator.
+func (r Report) Clean() bool { return r.Failed+r.HeldDeletes+r.HeldOlder == 0 }
+
+// Resync says what to read again, and what to accept.
+type Resync struct {
+	Resources                  []string
+	ID                         string
+	AcceptOlder, AcceptDeletes bool
+}
+
+// Names lists the configured resources, parents first.
+func (e *Engine) Names() (names []string) {
+	for _, r := range e.config.Resources {
+		names = append(names, r.Name)
+	}
+	return names
+}
+
+// Sync does one round: the first load if it is needed, the feed, the polls, and the marks and calls that are due.
+func (e *Engine) Sync(ctx context.Context) ([]Report, error) {
+	return e.once(ctx, e.Names(), "", func(ctx context.Context) error {
+		var feedErr error
+		if e.Feed != nil { // first, since a gap in it calls for sweeps
+			feedErr = e.hold(ctx, "", store.FeedJob, e.config.Events, func() error { return e.puller.ReadFeed(ctx, true) })
+		}
+		if err := e.forEach(ctx, e.Names(), e.loadAndPoll); err != nil {
+			return errors.Join(err, feedErr)
+		}
+		return errors.Join(feedErr, e.await(ctx, e.Names(), false), e.pruneIfDue(ctx))
+	})
+}
+
+func (e *Engine) loadAndPoll(ctx context.Context, r Resource) error {
+	table, reader := e.Store.Table(r.Name), e.puller.Reader(r.Name)
+	progress, err := table.Progress(ctx)
+	if err == nil && progress.SweepNeeded {
+		err = e.hold(ctx, r.Name, store.SweepJob, r.Audit, func() error {
+			if progress, err := table.Progress(ctx); err != nil || !progress.SweepNeeded { // a daemon did it meanwhile
+				return err
+			}
+			return e.sweep(ctx, r.Name, store.Audit)
+		})
+	}
+	// Without a bound, a poll would be the same sweep again.
+	if err != nil || r.Parent != "" || progress.SweepNeeded && !table.Resource.Bounded() {
+		return err
+	}
+	return e.hold(ctx, r.Name, store.PollJob, r.Poll, func() error { return reader.Poll(ctx, true) })
+}
+
+func (e *Engine) pruneIfDue(ctx context.Context) error {
+	job := store.Job{Kind: store.PruneJob}
+	t := e.tasks()[job]
+	err := e.Store.Hold(ctx, store.Turn{Job: job, IfDue: true, Next: t.schedule.Next}, func() error { return t.run(ctx) })
+	if errors.Is(err, store.ErrHeld) {
+		return nil
+	}
+	return err
+}
+
+// Resync reads resources, or one record, again, and waits until every doubt is settled or held.
+func (e *Engine) Resync(ctx context.Context, job Resync) ([]Report, error) {
+	// A changed parent marks its nested records.
+	involved := slices.Clone(job.Resources)
+	for _, r := range e.config.Resources {
+		if slices.Contains(job.Resources, r.Parent) && !slices.Contains(involved, r.Name) {
+			involved = append(involved, r.Name)
+		}
+	}
+	return e.once(ctx, involved, job.ID, func(ctx context.Context) error {
+		err := e.forEach(ctx, job.Resources, func(ctx context.Context, r Resource) error {
+			if job.ID != "" {
+				return e.Store.Table(r.Name).Doubt(ctx, job.ID)
+			}
+			return e.hold(ctx, r.Name, store.SweepJob, r.Audit, func() error { return e.sweep(ctx, r.Name, store.Resync) })
+		})
+		if err != nil {
+			return err
+		}
+		for range 2 { // the second round takes what only the first one's reads brought to light
+			for _, name := range job.Resources {
+				if err := e.Store.Table(name).Accept(ctx, job.AcceptDeletes, job.AcceptOlder, job.ID); err != nil {
+					return err
+				}
+			}
+			if err := e.await(ctx, involved, true); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Verify reports how a resource's table differs from the provider. It returns the number of records compared.
+func (e *Engine) Verify(ctx context.Context, resource string, report func(store.Difference)) (int64, error) {
+	err := e.puller.Reader(resource).Verify(ctx, report)
+	return e.Listed(resource), err
+}
+
+// once surrounds a command's work with what a daemon would do on the side: marks, columns, calls and alerts.
+func (e *Engine) once(ctx context.Context, resources []string, key string, work func(context.Context) error) (reports []Report, err error) {
+	if err := e.Prepare(ctx); err != nil {
+		return nil, err
+	}
+	err = e.working(ctx, func() store.Pulse { return store.Pulse{} }, resources, func(ctx context.Context) error {
+		began := e.Store.Now()
+		problems := []error{work(ctx), e.forEach(ctx, resources, e.reshape), e.actions.Drain(ctx)}
+		for _, name := range resources {
+			table := e.Store.Table(name)
+			outcome, err := table.Outcome(ctx, began, key)
+			reports = append(reports, Report{name, e.Listed(name), table.Added.Load(), table.Changed.Load(), outcome})
+			problems = append(problems, err, table.WarnUnmatched(ctx))
+		}
+		if err := e.Alerts.RunOnce(ctx); err != nil {
+			e.log.Error("alerts wait", "error", err)
+		}
+		return errors.Join(problems...)
+	})
+	return reports, err
+}
+
+// forEach works on several resources at once, on nested ones after the rest, and goes on when one fails.
+func (e *Engine) forEach(ctx context.Context, names []string, work func(context.Context, Resource) error) error {
+	failures := make([]error, len(e.config.Resources))
+	for _, nested := range []bool{false, true} {
+		var group errgroup.Group
+		group.SetLimit(e.Client.Concurrency())
+		for i, r := range e.config.Resources {
+			parent := slices.IndexFunc(e.config.Resources, func(p Resource) bool { return p.Name == r.Parent })
+			if slices.Contains(names, r.Name) && nested == (parent >= 0) && (!nested || failures[parent] == nil) {
+				group.Go(func() error { failures[i] = work(ctx, r); return nil })
+			}
+		}
+		_ = group.Wait() // the failures are kept apart
+	}
+	return errors.Join(failures...)
+}
+
+// hold waits for a job that another process is doing, and then does it.
+func (e *Engine) hold(ctx context.Context, resource, kind string, schedule Schedule, work func() error) error {
+	turn := store.Turn{Job: store.Job{Resource: resource, Kind: kind}, Next: func(after time.Time) time.Time { return next(schedule, after) }}
+	for waited := 0; ; waited++ {
+		err := e.Store.Hold(ctx, turn, work)
+		if errors.Is(err, store.ErrLater) && kind == store.SweepJob {
+			return fmt.Errorf("%s is nested, and its parent has not been loaded: run `apimirror sync`", resource)
+		}
+		if !errors.Is(err, store.ErrHeld) {
+			return err
+		}
+		if waited == 20 {
+			e.log.Info("waiting for another process", "job", kind, "resource", resource)
+		}
+		if !store.Sleep(ctx, 100*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+}
+
+// reshape gives a reader that is in the way a few seconds. After that the columns are left to the next run.
+func (e *Engine) reshape(ctx context.Context, r Resource) error {
+	progress, err := e.Store.Table(r.Name).Progress(ctx)
+	if err != nil || !progress.Reshaping {
+		return err
+	}
+	for range 3 {
+		if err = e.hold(ctx, r.Name, store.ColumnsJob, nil, func() error { return e.Store.Table(r.Name).Reshape(ctx) }); !errors.Is(err, store.ErrLater) {
+			return err
+		}
+		store.Sleep(ctx, time.Second)
+	}
+	e.log.Warn("new values are in _raw, and reach their columns with the next run", "resource", r.Name, "reason", err)
+	return nil
+}
+
+// await returns when the marks that are due have been served, or with the outage that keeps them from it.
+func (e *Engine) await(ctx context.Context, resources []string, patient bool) error {
+	began, told := time.Now(), time.Now()
+	var dueBy time.Time
+	if err := e.Store.DB.Get(ctx, "", &dueBy, "select now()"); err != nil {
+		return err
+	}
+	for {
+		left, err := e.Store.Waiting(ctx, resources, dueBy, patient)
+		if err != nil || left == 0 {
+			return err
+		}
+		for _, name := range resources {
+			if err := e.puller.Reader(name).Outage(); err != nil {
+				return err
+			}
+		}
+		if err := e.fetcher.Fault(began); err != nil {
+			return err
+		}
+		if time.Since(told) > 10*time.Second {
+			e.log.Info("waiting for records that have to be read again", "records", left)
+			told = time.Now()
+		}
+		e.Store.Marked.Ring()
+		store.Sleep(ctx, min(time.Second, 10*time.Millisecond+time.Since(began)/10))
+	}
+}

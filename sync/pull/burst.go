@@ -1,0 +1,66 @@
+package pull
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+const (
+	// minListable is the number of waiting marks from which a list is likely to be cheaper than their GETs.
+	minListable = 8
+	// maxYield is how long a list waits for a flood of deliveries to end. Every hint that comes after a list has begun needs another read.
+	maxYield = time.Second
+	lull     = 10 * time.Millisecond
+)
+
+func (r *Reader) worthListing(marks int) bool {
+	return marks >= minListable && r.resource.Bounded() && r.resource.Stamped() && !r.resource.Thin()
+}
+
+// serveByList answers many marks, or those of an API with no GET, by a list.
+func (f *Fetcher) serveByList(ctx context.Context, r *Reader, lane store.Lane) {
+	defer f.store.Marked.Ring()
+	defer r.listing.Store(false)
+	var err error
+	if began := time.Now(); lane == store.Listable && r.resource.Bounded() {
+		err = f.store.Hold(ctx, store.Turn{Job: store.Job{Resource: r.resource.Name, Kind: store.ListJob}}, func() error { return r.listMarked(ctx) })
+	} else {
+		err = r.sweepUnlessBusy(ctx)
+		store.Sleep(ctx, max(idleWait, time.Since(began))) // hints must not keep the API sweeping all the time
+	}
+	switch {
+	case err == nil:
+	case errors.Is(err, store.ErrHeld):
+		store.Sleep(ctx, floodWait)
+	case api.KindOf(err) == 0:
+		f.fault(ctx, err)
+		store.Sleep(ctx, idleWait)
+	case !r.resource.CanGet():
+		r.suspend(ctx, err)
+	}
+}
+
+// listMarked lists from the earliest version that a mark expects. What that does not clear is left to GETs.
+func (r *Reader) listMarked(ctx context.Context) error {
+	for began, received := time.Now(), int64(-1); received != r.store.Received() && time.Since(began) < maxYield; store.Sleep(ctx, lull) {
+		received = r.store.Received()
+	}
+	marks, from, err := r.table.Listables(ctx)
+	if err != nil || marks == 0 || marks < minListable && r.resource.CanGet() {
+		return err
+	}
+	began := time.Now()
+	_, err = r.read(ctx, store.Origin{Source: store.Poll}, func(w *walk) {
+		if r.resource.CanGet() {
+			w.maxPages = marks / 2
+		}
+	}, store.Span{From: from})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	return errors.Join(err, r.table.Unlist(ctx, began))
+}

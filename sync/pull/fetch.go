@@ -1,0 +1,150 @@
+package pull
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+// Fetcher works the marks off.
+type Fetcher struct {
+	*Puller
+	progress atomic.Int64 // when its loop last came round, in Unix seconds
+	faults   rate.Sometimes
+	workers  sync.WaitGroup
+
+	mu     sync.Mutex
+	inHand map[*Reader][]string
+	counts [2]int // of urgent and of background marks in hand
+	recent []fault
+}
+
+type fault struct {
+	at  time.Time
+	err error
+}
+
+// maxFaults is how many errors of the database make a command give up.
+const maxFaults = 5
+
+// Fault returns an error if the fetcher has failed again and again since the given time.
+func (f *Fetcher) Fault(since time.Time) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.recent) < maxFaults || f.recent[0].at.Before(since) {
+		return nil
+	}
+	return f.recent[maxFaults-1].err
+}
+
+// NewFetcher does not start it.
+func (p *Puller) NewFetcher() *Fetcher {
+	f := &Fetcher{Puller: p, inHand: map[*Reader][]string{}}
+	f.faults.Interval = 30 * time.Second
+	return f
+}
+
+// Progress is when the fetcher last went round its loop, which it also does during any outage. It is zero before it runs.
+func (f *Fetcher) Progress() time.Time {
+	if at := f.progress.Load(); at != 0 {
+		return time.Unix(at, 0)
+	}
+	return time.Time{}
+}
+
+const (
+	// idleWait is how soon the marks of another process are noticed.
+	idleWait = time.Second
+	// floodWait keeps a flood of deliveries from causing a survey each.
+	floodWait = 50 * time.Millisecond
+)
+
+// Run returns when the context ends. With only set, it leaves other resources' marks alone.
+func (f *Fetcher) Run(ctx context.Context, only []string) {
+	defer f.workers.Wait()
+	for {
+		f.progress.Store(time.Now().Unix())
+		received := f.store.Received()
+		wait, err := f.runOnce(ctx, only)
+		if err != nil {
+			f.fault(ctx, err)
+		}
+		if err != nil || f.store.Received()-received >= minListable/2 {
+			store.Sleep(ctx, floodWait)
+		}
+		if !f.store.Marked.Wait(ctx, wait) {
+			return
+		}
+	}
+}
+
+func (f *Fetcher) fault(ctx context.Context, err error) {
+	if ctx.Err() == nil {
+		f.mu.Lock()
+		f.recent = append(f.recent[max(0, len(f.recent)-maxFaults+1):], fault{time.Now(), err})
+		f.mu.Unlock()
+		f.faults.Do(func() { f.store.Log.Error("cannot work on the marked records; trying again", "error", err) })
+	}
+}
+
+// runOnce starts the reads that are due and that there is room for, and says when more will be.
+func (f *Fetcher) runOnce(ctx context.Context, only []string) (wait time.Duration, err error) {
+	wait = idleWait
+	backlogs, err := f.store.Survey(ctx, 4*f.client.Concurrency()+minListable)
+	for _, backlog := range backlogs {
+		r := f.readers[backlog.Resource]
+		if r == nil || only != nil && !slices.Contains(only, backlog.Resource) || r.paused() {
+			continue
+		}
+		if !backlog.Next.IsZero() {
+			wait = min(wait, backlog.Next.Sub(f.store.Now())+time.Millisecond)
+		}
+		switch {
+		case backlog.Due == 0:
+		case !r.resource.CanGet() || backlog.Lane == store.Listable && r.worthListing(backlog.Due):
+			if !r.listing.Swap(true) {
+				f.workers.Go(func() { f.serveByList(ctx, r, backlog.Lane) })
+			}
+		case backlog.Lane == store.Listable && r.listing.Load():
+		default:
+			if leaseErr := f.lease(ctx, r, backlog.Lane); leaseErr != nil {
+				err = leaseErr
+			}
+		}
+	}
+	return wait, err
+}
+
+func (f *Fetcher) lease(ctx context.Context, r *Reader, lane store.Lane) error {
+	class := int(lane / store.Background)
+	f.mu.Lock()
+	// Twice the requests in flight, so that the API stays busy while answers are written.
+	room, inHand := 2*f.client.Concurrency()-f.counts[class], slices.Clone(f.inHand[r])
+	f.mu.Unlock()
+	if room <= 0 {
+		return nil
+	}
+	leases, err := r.table.Lease(ctx, lane, room, inHand)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, lease := range leases {
+		f.inHand[r], f.counts[class] = append(f.inHand[r], lease.Key), f.counts[class]+1
+		f.workers.Go(func() {
+			if err := r.fetch(ctx, lease, lane == store.Background); err != nil {
+				f.fault(ctx, err)
+				store.Sleep(ctx, idleWait) // it is still due, and must not be read in a tight loop
+			}
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.inHand[r], f.counts[class] = slices.DeleteFunc(f.inHand[r], func(key string) bool { return key == lease.Key }), f.counts[class]-1
+			f.store.Marked.Ring()
+		})
+	}
+	return err
+}

@@ -1,0 +1,197 @@
+package pull
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+// Verify compares the provider with the table and reports each difference, in the order of keys. It writes no row.
+func (r *Reader) Verify(ctx context.Context, report func(store.Difference)) error {
+	if err := r.learnTime(ctx, r); err != nil {
+		return fmt.Errorf("list %s: %w", r.resource.Name, err)
+	}
+	c, err := r.table.Compare(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = c.Close(context.WithoutCancel(ctx)) }() // pruning removes what this leaves
+	r.Listed.Store(0)
+	if err := r.walkAll(ctx, true, func(reads []store.Read) error { return c.Add(ctx, reads, false) }); err != nil {
+		return fmt.Errorf("list %s: %w", r.resource.Name, err)
+	}
+	if err := c.AddUnseen(ctx); err != nil {
+		return err
+	}
+	if err := r.settle(ctx, c); err != nil {
+		return fmt.Errorf("look again at %s: %w", r.resource.Name, err)
+	}
+	return eachPage(ctx, c, false, func(differences []store.Difference) error {
+		for _, d := range differences {
+			report(d)
+		}
+		return nil
+	})
+}
+
+// walkAll reads the whole resource as a sweep does, but for a handler of the caller's.
+func (r *Reader) walkAll(ctx context.Context, counted bool, handle func([]store.Read) error) error {
+	run := func(ctx context.Context, owner api.Owner, span store.Span) (*walk, error) {
+		w := r.newWalk(api.Query{Owner: owner, Background: true}, handle)
+		if !span.From.IsZero() {
+			w.workers = 1
+		} else if counted {
+			w.count = func(records int) { r.Listed.Add(int64(records)) }
+		}
+		return w, w.run(ctx, []store.Span{span})
+	}
+	if r.resource.Parent != nil {
+		return r.eachOwner(ctx, func(ctx context.Context, owner api.Owner) error {
+			if _, err := run(ctx, owner, store.Span{}); !api.IsGone(err) {
+				return err
+			}
+			return nil // the parent is gone, so its rows show as extra
+		})
+	}
+	began, _ := r.client.Clock.Range(time.Now())
+	w, err := run(ctx, api.Owner{}, store.Span{})
+	if err == nil && r.needsTail(w, false) {
+		_, err = run(ctx, api.Owner{}, tail(began))
+	}
+	return err
+}
+
+func (r *Reader) eachOwner(ctx context.Context, visit func(context.Context, api.Owner) error) error {
+	parent := r.store.Table(r.resource.Parent.Name)
+	for after := ""; ; {
+		ids, err := parent.KeysAfter(ctx, after, 1000)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		err = inParallel(ctx, r.client.Concurrency(), ids, func(ctx context.Context, id string) error {
+			owner, err := r.owner(ctx, api.NestedKey(id, ""))
+			if err != nil || owner.JSON == "" {
+				return err
+			}
+			return visit(ctx, owner)
+		})
+		if after = ids[len(ids)-1]; err != nil {
+			return err
+		}
+	}
+}
+
+// settle looks again at the differences that a change in flight could explain, after giving a running daemon time for them.
+func (r *Reader) settle(ctx context.Context, c *store.Comparison) error {
+	patience, err := c.Patience(ctx)
+	if err != nil {
+		return err
+	}
+	deadline := time.Now().Add(patience)
+	for look := 0; look < 2; look++ {
+		if err := eachPage(ctx, c, true, func(differences []store.Difference) error { return r.lookAgain(ctx, c, differences) }); err != nil {
+			return err
+		}
+		for announced := false; ; announced = true {
+			left, err := c.DropCaughtUp(ctx)
+			if err != nil || left == 0 || patience == 0 {
+				return err
+			}
+			if time.Now().After(deadline) {
+				break
+			}
+			if !announced {
+				r.store.Log.Info("waiting for the daemon to catch up with recent changes", "resource", r.resource.Name, "records", left, "at_most", patience.Round(time.Second))
+			}
+			store.Sleep(ctx, 250*time.Millisecond)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) lookAgain(ctx context.Context, c *store.Comparison, differences []store.Difference) error {
+	var mu sync.Mutex
+	reads := map[string]store.Read{}
+	for _, d := range differences {
+		reads[d.Key] = store.Read{Record: api.Record{Key: d.Key, Began: time.Now()}, Gone: true}
+	}
+	note := func(found []store.Read) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, read := range found {
+			if _, wanted := reads[read.Key]; wanted {
+				reads[read.Key] = read
+			}
+		}
+		return nil
+	}
+	var err error
+	if r.resource.CanGet() {
+		err = inParallel(ctx, r.client.Concurrency(), differences, func(ctx context.Context, d store.Difference) error {
+			read, err := r.peek(ctx, d)
+			if err != nil {
+				return err
+			}
+			return note([]store.Read{read})
+		})
+	} else {
+		err = r.walkAll(ctx, false, note)
+	}
+	if err != nil {
+		return err
+	}
+	batch := make([]store.Read, 0, len(reads))
+	for _, read := range reads {
+		batch = append(batch, read)
+	}
+	return c.Add(ctx, batch, true)
+}
+
+// peek reads one record, with no effect on the mirror.
+func (r *Reader) peek(ctx context.Context, d store.Difference) (read store.Read, err error) {
+	if r.resource.Parent == nil {
+		lease := store.Lease{Key: d.Key, Address: d.Address}
+		if d.Address == "" && len(r.resource.AddressFields()) > 0 {
+			if lease.Raw, err = r.table.Raw(ctx, d.Key); err != nil || lease.Raw == "" {
+				return store.Read{Record: api.Record{Key: d.Key}, Gone: true}, err
+			}
+		}
+		return r.get(ctx, lease, true)
+	}
+	read = store.Read{Record: api.Record{Key: d.Key}, Gone: true}
+	owner, err := r.owner(ctx, d.Key)
+	if err != nil || owner.JSON == "" {
+		return read, err
+	}
+	if read.Record, read.Gone, err = r.resource.Find(ctx, d.Key, api.Query{Owner: owner, Background: true}); api.IsGone(err) {
+		read.Gone, err = true, nil
+	}
+	return read, err
+}
+
+func eachPage(ctx context.Context, c *store.Comparison, uncertainOnly bool, visit func([]store.Difference) error) error {
+	for after := ""; ; {
+		differences, err := c.After(ctx, after, uncertainOnly)
+		if err != nil || len(differences) == 0 {
+			return err
+		}
+		if after, err = differences[len(differences)-1].Key, visit(differences); err != nil {
+			return err
+		}
+	}
+}
+
+func inParallel[T any](ctx context.Context, limit int, items []T, work func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for _, item := range items {
+		group.Go(func() error { return work(ctx, item) })
+	}
+	return group.Wait()
+}

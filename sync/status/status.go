@@ -1,0 +1,139 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/lib/pq"
+
+	"github.com/apimirror/apimirror/schema"
+)
+
+// Status is the state of a mirror.
+type Status struct {
+	At        time.Time  `json:"at"`
+	Daemons   int        `json:"daemons"`
+	Resources []Resource `json:"resources"`
+	Actions   []Action   `json:"actions"`
+	// Problems need an operator. Notices deserve a look, but may be as intended.
+	Problems []Problem `json:"problems"`
+	Notices  []Problem `json:"notices"`
+	Failures []Failure `json:"failures"`
+	Changes  []Change  `json:"changes"`
+
+	webhooks webhooks
+}
+
+// Resource is one table's state.
+type Resource struct {
+	Name      string      `db:"resource" json:"resource"`
+	Rows      int64       `json:"rows"`
+	FreshAsOf schema.Time `db:"fresh_as_of" json:"fresh_as_of"`
+	Dirty     int64       `json:"dirty"`
+	Failed    int64       `json:"failed"`
+	Held      int64       `json:"held"`
+	LoadedAt  schema.Time `db:"loaded_at" json:"loaded_at"`
+	AuditedAt schema.Time `db:"audited_at" json:"audited_at"`
+	SweepRead *int64      `db:"sweep_read" json:"sweep_read"` // nil unless a sweep is unfinished
+	Misfits   int64       `json:"misfits"`
+	Overflow  bool        `db:"fields_without_column" json:"fields_without_column"`
+	Error     *string     `json:"error"`
+
+	HeldOlder  int64          `db:"held_older" json:"-"`
+	Stale      bool           `json:"-"`
+	Rejected   bool           `json:"-"`
+	Stuck      bool           `json:"-"` // a job has failed several times running
+	Unmatched  pq.StringArray `json:"-"`
+	BrokenPins pq.StringArray `db:"broken_pins" json:"-"`
+}
+
+// Action is one action's state.
+type Action struct {
+	Name     string `json:"name"`
+	Resource string `json:"resource"`
+	Pending  int64  `json:"pending"`
+	Failed   int64  `json:"failed"`
+	Error    string `json:"error,omitempty"` // of its condition
+	Cause    string `json:"cause,omitempty"` // of a failed call
+}
+
+// Failure is a record that is failed or held.
+type Failure struct {
+	Resource string      `json:"resource"`
+	ID       string      `json:"id"`
+	Attempts int         `json:"attempts"`
+	Error    string      `json:"error"`
+	FailedAt schema.Time `db:"failed_at" json:"failed_at"`
+}
+
+// Change counts the rows that one source found changed in one hour.
+type Change struct {
+	Resource string    `json:"resource"`
+	Hour     time.Time `json:"hour"`
+	Source   string    `json:"source"`
+	Rows     int64     `json:"rows"`
+}
+
+type webhooks struct {
+	Forged int64
+	// Unannounced counts the changes that polls and the feed have found since the last delivery, if that is over an hour ago.
+	Unannounced int64
+}
+
+const resourcesSQL = `
+	select s.*,
+		(select count(*) from marks where resource = r.name and held = 'older' and s.held > 0) as held_older,
+		coalesce(case when s.loaded_at is not null then least(c.fresh_at, feed.fresh_at) + r.stale_after < now() end, false) as stale,
+		exists (select from jobs where resource in (r.name, '') and rejected and error <> '') as rejected,
+		exists (select from jobs where resource in (r.name, '') and failures >= 6 and error <> '') as stuck,
+		array(select path from unmatched where resource = r.name) as unmatched,
+		array(select distinct pin from misfits where resource = r.name) as broken_pins
+	from %s s join resources r on r.name = s.resource collate "C"
+	left join cursors c on c.name = coalesce(r.spec->>'Parent', r.name) left join cursors feed on feed.name = '' and feed.active
+	order by r.name`
+
+const actionsSQL = `
+	select name, resource, error,
+		(select count(*) from calls where name = a.name and due_at is not null and status = 'pending') as pending,
+		(select count(*) from calls where name = a.name and status = 'failed') as failed,
+		coalesce((select error from calls where name = a.name and status = 'failed' limit 1), '') as cause
+	from actions a where resource in (select name from resources where active) order by name`
+
+const webhooksSQL = `
+	select coalesce((select max(forged) from living), 0) as forged, coalesce((
+		select sum(n) from changes, (select value::timestamptz as at from settings where name = 'last_delivery') last
+		where source in ('poll', 'feed') and hour > last.at and last.at < now() - interval '1 hour' and exists (select from living where webhooks)
+	), 0) as unannounced`
+
+// Read takes the status from the database.
+func Read(ctx context.Context, db *schema.DB) (s *Status, err error) {
+	err = db.Do(ctx, schema.ReadOnly, func(tx schema.Tx) error {
+		s, err = ReadIn(tx, db)
+		return err
+	})
+	return s, err
+}
+
+// ReadIn is Read within a transaction of the caller's.
+func ReadIn(tx schema.Tx, db *schema.DB) (*Status, error) {
+	s := &Status{Resources: []Resource{}, Actions: []Action{}, Problems: []Problem{}, Notices: []Problem{}, Failures: []Failure{}, Changes: []Change{}}
+	if err := tx.QueryRow("select now(), count(*) from living where daemon").Scan(&s.At, &s.Daemons); err != nil {
+		return nil, err
+	}
+	for query, rows := range map[string]any{
+		fmt.Sprintf(resourcesSQL, db.Table("_status")): &s.Resources,
+		actionsSQL: &s.Actions,
+		"select resource, id, attempts, error, failed_at from " + db.Table("_failures") + " order by failed_at desc, id limit 20": &s.Failures,
+		"select resource, hour, source, n as rows from changes where hour > now() - interval '24 hours' order by hour, resource":  &s.Changes,
+	} {
+		if err := tx.Select(rows, query); err != nil {
+			return nil, err
+		}
+	}
+	if err := tx.Get(&s.webhooks, webhooksSQL); err != nil {
+		return nil, err
+	}
+	s.diagnose()
+	return s, nil
+}

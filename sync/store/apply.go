@@ -1,0 +1,281 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/lib/pq"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/schema"
+)
+
+// Origin says where a batch of reads comes from.
+type Origin struct {
+	Source     Source
+	Run        int64     // the sweep that has now seen these records, if any
+	Whole      bool      // they are from a list of everything, so a version that is older than the row's is suspect
+	ListWorked time.Time // when the resource's last successful list began, on this machine's clock
+}
+
+// Reads wraps the records of a list.
+func (t *Table) Reads(pages ...[]api.Record) []Read {
+	n := 0
+	for _, page := range pages {
+		n += len(page)
+	}
+	reads := make([]Read, 0, n)
+	for _, page := range pages {
+		for _, record := range page {
+			reads = append(reads, Read{Record: record, Sure: !t.Resource.CanGet()}) // without a GET, nothing is surer than a list
+		}
+	}
+	return reads
+}
+
+// An attempt ends with one of these when something has to happen first.
+var (
+	errNeedsLock = errors.New("the batch needs the exclusive lock")
+	errUnvetted  = errors.New("the waiting deletes have not been counted")
+)
+
+type newsError struct{ *schema.News }
+
+func (newsError) Error() string { return "the batch has new fields" }
+
+// Apply makes the table reflect a batch of reads.
+func (t *Table) Apply(ctx context.Context, reads []Read, origin Origin) error {
+	if len(reads) == 0 {
+		return nil
+	}
+	reads = t.winners(reads)
+	// Batches of a sweep that only add rows, or change nothing, run side by side.
+	alone := origin.Run == 0
+	var err error
+	for range 10 {
+		err = t.attempt(ctx, reads, origin, alone)
+		news, hasNews := errors.AsType[newsError](err)
+		switch code := schema.Code(err); {
+		case errors.Is(err, errNeedsLock), code == schema.UniqueViolation && !alone, code == schema.Deadlock:
+			alone = true
+		case errors.Is(err, errUnvetted):
+			if err := t.Vet(ctx); err != nil {
+				return err
+			}
+		case hasNews:
+			if err := t.learn(ctx, news.News); err != nil {
+				return err
+			}
+		case code == schema.UndefinedColumn: // dropped by hand
+			if err := t.learn(ctx, &schema.News{}); err != nil {
+				return err
+			}
+		case isContentError(code):
+			return t.isolate(ctx, reads, err, func(part []Read) error { return t.Apply(ctx, part, origin) })
+		default:
+			return err
+		}
+	}
+	return err
+}
+
+// isContentError tells an error that one record causes: a bad value, a limit, or an analyst's constraint or trigger.
+func isContentError(code string) bool {
+	return slices.ContainsFunc([]string{"22", "23", "54", "P0"}, func(class string) bool { return strings.HasPrefix(code, class) })
+}
+
+// isolate halves a batch until the record that the database refuses is alone, and then hands it on with its problem.
+func (t *Table) isolate(ctx context.Context, reads []Read, refusal error, handle func([]Read) error) error {
+	if half := len(reads) / 2; half > 0 {
+		if err := handle(reads[:half]); err != nil {
+			return err
+		}
+		return handle(reads[half:])
+	}
+	read := reads[0]
+	if read.Problem != "" || read.Err != nil || ctx.Err() != nil {
+		return refusal
+	}
+	// The server's message may quote the record, so only the name of its code is kept.
+	read.Problem = "PostgreSQL cannot store it: " + strings.ReplaceAll(pq.As(refusal).Code.Name(), "_", " ")
+	if read.Gone || read.Deleted || read.Orphan {
+		read.Err = errors.New(strings.Replace(read.Problem, "store", "delete", 1))
+	}
+	return handle([]Read{read})
+}
+
+// winners sorts reads by key, and keeps for each key the one that would win.
+func (t *Table) winners(reads []Read) []Read {
+	r := rules{overlap: t.Overlap, now: t.Provider.At(time.Now())}
+	order := make([]int, len(reads))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		if byKey := strings.Compare(reads[i].Key, reads[j].Key); byKey != 0 {
+			return byKey
+		}
+		return i - j
+	})
+	kept := make([]Read, 0, len(reads))
+	for _, i := range order {
+		read, last := &reads[i], len(kept)-1
+		if last < 0 || kept[last].Key != read.Key {
+			kept = append(kept, *read)
+		} else if newer := r.order(read.Stamp, kept[last].Stamp); newer > 0 || newer == 0 && !read.Began.Before(kept[last].Began) {
+			kept[last] = *read
+		}
+	}
+	return kept
+}
+
+func (t *Table) attempt(ctx context.Context, reads []Read, origin Origin, alone bool) error {
+	lock := t.shared()
+	if alone {
+		lock = t.exclusive()
+	}
+	var p *plan
+	err := t.do(ctx, schema.Lookups+lock, func(x *txn) error {
+		batch, matched := x.prepare(reads)
+		if err := x.lookUp(batch, origin.Whole); err != nil {
+			return err
+		}
+		var err error
+		if p, err = x.plan(batch, origin); err != nil {
+			return err
+		}
+		if !alone && !p.onlyAdds() {
+			return errNeedsLock
+		}
+		if err := x.carryOut(p, origin); err != nil {
+			return err
+		}
+		return x.noteMatched(matched)
+	})
+	if err == nil {
+		t.report(p)
+	}
+	return err
+}
+
+// prepare scrubs the records. Nothing else in this package sees them as the provider sent them.
+func (x *txn) prepare(reads []Read) (batch []facts, matched map[string]bool) {
+	batch, matched = make([]facts, len(reads)), map[string]bool{}
+	for i, read := range reads {
+		batch[i] = facts{Read: read, began: x.table.Moment(read.Began)}
+		if f := &batch[i]; f.storable() {
+			f.JSON = x.privacy.scrub(f.JSON, matched)
+			f.digest = int64(xxhash.Sum64String(f.JSON)) ^ f.Stamp.UnixMicro()
+		}
+	}
+	return batch, matched
+}
+
+func (r Read) storable() bool { return r.JSON != "" && r.Problem == "" && !r.Deleted && r.Err == nil }
+
+func (x *txn) noteMatched(matched map[string]bool) error {
+	for _, path := range x.matched {
+		delete(matched, path)
+	}
+	if len(matched) == 0 {
+		return nil
+	}
+	return x.run("update resources set matched = array(select distinct unnest(matched || $2::text[])) where name = $1",
+		x.Name, schema.Strings(slices.Collect(maps.Keys(matched))))
+}
+
+// plan is a batch's decisions, by what they lead to.
+type plan struct {
+	writes, removals, clears, updates, raises []decision
+	seen                                      []string
+	added                                     int64
+	queued, marked                            bool
+}
+
+func (p *plan) onlyAdds() bool {
+	return int(p.added) == len(p.writes) && len(p.removals)+len(p.clears)+len(p.updates)+len(p.raises) == 0
+}
+
+func (x *txn) rules(origin Origin) rules {
+	t := x.table
+	return rules{
+		overlap: t.Overlap, retryDelay: t.RetryDelay, now: t.Now(), ahead: t.ProviderTime(x.now).Sub(x.now).Round(time.Millisecond),
+		confirmedAt: x.confirmedAt.Time, listWorked: timeIf(!origin.ListWorked.IsZero(), t.Moment(origin.ListWorked)), sweeping: origin.Whole,
+	}
+}
+
+func (x *txn) plan(batch []facts, origin Origin) (*plan, error) {
+	p, r, news := &plan{}, x.rules(origin), &schema.News{}
+	for i := range batch {
+		d := r.decide(&batch[i])
+		if d.write {
+			x.Observe(news, d.JSON, d.Integer)
+			if !x.Holds(x.ownID(d.Key)) {
+				d.Partial, d.Problem = true, fmt.Sprintf("its id is text, and %s.id cannot stop being a number while a view or a long query uses it", x.Name)
+				d = r.decide(d.facts)
+			}
+		}
+		if d.unvetted {
+			return nil, errUnvetted
+		}
+		p.add(d)
+		// A row that is written shows by its _synced_at that it was seen. Without a GET, marks go by this list too.
+		if origin.Run != 0 && (!d.write || !x.table.Resource.CanGet()) {
+			p.seen = append(p.seen, d.Key)
+		}
+	}
+	if news.Any() {
+		return nil, newsError{news}
+	}
+	return p, nil
+}
+
+func (d *definition) ownID(key string) string {
+	if d.Parent != "" {
+		_, key = api.SplitKey(key)
+	}
+	return key
+}
+
+func (p *plan) add(d decision) {
+	if d.write {
+		p.writes, p.added = append(p.writes, d), p.added+oneIf(d.row == nil)
+	} else if d.remove {
+		p.removals = append(p.removals, d)
+	}
+	switch {
+	case d.raise != "":
+		p.raises = append(p.raises, d)
+	case d.clear:
+		p.clears = append(p.clears, d)
+	case d.update != nil || d.Sure:
+		p.updates = append(p.updates, d)
+	}
+}
+
+func (x *txn) carryOut(p *plan, origin Origin) error {
+	// Marks come last, because the inbox waits for those that this transaction has locked.
+	for _, step := range []func(*plan, Origin) error{x.queueCalls, x.write, x.remove, x.noteSeen, x.count, x.raise, x.settle} {
+		if err := step(p, origin); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) report(p *plan) {
+	t.Added.Add(p.added)
+	t.Changed.Add(int64(len(p.writes)) - p.added)
+	if p.marked || len(p.updates) > 0 {
+		t.Marked.Ring()
+	}
+	if p.queued {
+		t.Queued.Ring()
+	}
+}

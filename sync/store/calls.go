@@ -1,0 +1,78 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/apimirror/apimirror/schema"
+)
+
+// What an action fires on.
+const (
+	OnMatch  = "match"
+	OnChange = "change"
+	OnDelete = "delete"
+)
+
+// Action is the part of an action that decides which calls are queued.
+type Action struct {
+	Name, Resource, Trigger, Condition string
+	Since                              time.Time // when it was first configured
+}
+
+// queueCalls records each change, with the version before it, for the actions that it may concern. Their conditions are
+// tried later and elsewhere, so that a slow or broken one cannot hold up the mirror.
+func (x *txn) queueCalls(p *plan, origin Origin) error {
+	r := x.rules(origin)
+	for _, action := range x.actions {
+		changes := p.writes
+		if action.Trigger == OnDelete {
+			changes = p.removals
+		}
+		var queued []decision
+		for _, d := range changes {
+			if x.isNews(r, d, action, origin) {
+				queued = append(queued, d)
+			}
+		}
+		if len(queued) == 0 {
+			continue
+		}
+		p.queued = true
+		err := x.run(fmt.Sprintf(`
+				insert into calls (name, key, stamp, raw, old_stamp, old_raw)
+				select $1, u.key, u.stamp, nullif(u.raw, 'null'), t.updated_at, t._raw
+				from (select unnest($2::text[]) as key, unnest($3::timestamptz[]) as stamp, unnest($4::jsonb[]) as raw) u left join %s on true`, x.rowOf("u.key")),
+			action.Name, keysOf(queued), schema.Times(queued, func(d decision) time.Time { return d.Stamp }),
+			schema.Documents(queued, func(d decision) string {
+				if d.remove {
+					return "null"
+				}
+				return d.JSON
+			}))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isNews reports whether a change happened at the provider after the action was first configured.
+func (x *txn) isNews(r rules, d decision, action Action, origin Origin) bool {
+	since := action.Since.Add(r.ahead)
+	switch {
+	case d.remove:
+		return d.row != nil && (d.deleteEvent().IsZero() || d.deleteEvent().After(since.Add(-time.Second)))
+	case d.row != nil && (d.row.same || d.row.edited && r.order(d.Stamp, d.row.stamp) <= 0 && d.mark == nil):
+		return false // a repair
+	case r.isVersion(d.Stamp) && d.Stamp.After(since), d.mark != nil && d.mark.ChangeAt.After(since):
+		return true
+	case d.row != nil:
+		// The stamp did not tell when. If it moved, it is the change's and too early. If not, the change may be of any age.
+		return r.order(d.Stamp, d.row.stamp) == 0 || d.row.readAt.After(action.Since)
+	case d.tombstone != nil:
+		return d.tombstone.GoneAt.After(action.Since)
+	default:
+		return !r.isVersion(d.Stamp) && !x.loadedAt.IsZero() && d.source(origin) != Load
+	}
+}

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/schema"
+)
+
+// mark says that a record has to be read. The marks table describes its fields.
+type mark struct {
+	N          int         `json:"-"`
+	Key        string      `json:"key"`
+	Source     Source      `json:"-"`
+	MarkedAt   schema.Time `db:"marked_at" json:"marked_at"`
+	Expect     schema.Time `json:"-"`
+	Guess      schema.Time `json:"-"`
+	ChangeAt   schema.Time `db:"change_at" json:"-"`
+	DeleteAt   schema.Time `db:"delete_at" json:"-"`
+	DueAt      schema.Time `db:"due_at" json:"due_at"`
+	NotFoundAt schema.Time `db:"not_found_at" json:"not_found_at"`
+	TriedAt    schema.Time `db:"tried_at" json:"tried_at"`
+	FailedAt   schema.Time `db:"failed_at" json:"failed_at"`
+	Doubt      string      `json:"doubt"`
+	Verdict    string      `json:"verdict"`
+	Held       string      `json:"held"`
+	Attempts   int         `json:"attempts"`
+	Error      string      `json:"error"`
+}
+
+const markColumns = "key, source, marked_at, expect, guess, change_at, delete_at, due_at, not_found_at, tried_at, failed_at, doubt, verdict, held, attempts, error"
+
+// expectsDelete lets a delete win a tie: an update delivered after a delete predates it.
+func (m *mark) expectsDelete() bool {
+	return !m.DeleteAt.IsZero() && !m.DeleteAt.Before(m.ChangeAt.Time)
+}
+
+// newMark is a mark that a read, not an event, asks for.
+type newMark struct {
+	Resource string      `json:"resource"`
+	Key      string      `json:"key"`
+	Address  string      `json:"address"`
+	Source   Source      `json:"source"`
+	Lane     Lane        `json:"lane"`
+	Doubt    string      `json:"doubt"`
+	Expect   schema.Time `json:"expect"`
+	ChangeAt schema.Time `json:"change_at"`
+	Error    string      `json:"error"`
+}
+
+// raiseSQL marks the records that a query yields, with the columns of newMark. An error makes a record failed at once.
+func raiseSQL(from string) string {
+	return `
+		insert into marks as m (resource, key, address, source, lane, doubt, expect, change_at, marked_at, since, error, attempts, failed_at, tried_at, due_at)
+		select resource, key, nullif(address, ''), source, lane, doubt, expect, change_at, statement_timestamp(), least(expect, change_at, now()),
+			error, (error <> '')::int, case when error <> '' then now() end, case when error <> '' then statement_timestamp() end,
+			now() + case when error <> '' then interval '1 hour' else interval '0' end
+		from ` + from + ` order by resource collate "C", key collate "C"
+		on conflict (resource, key) do update set
+			address = coalesce(excluded.address, m.address),
+			lane = case when m.lane = 2 then excluded.lane else 0 end,
+			marked_at = greatest(excluded.marked_at, m.marked_at + interval '1 microsecond'),
+			expect = greatest(m.expect, excluded.expect),
+			change_at = greatest(m.change_at, excluded.change_at),
+			due_at = excluded.due_at,
+			leased_by = case when excluded.error = '' then m.leased_by end,
+			doubt = excluded.doubt,
+			verdict = case when m.doubt = excluded.doubt and m.verdict = 'accepted' then m.verdict else '' end,
+			held = case when m.held = 'older' then m.held else '' end,
+			attempts = m.attempts + excluded.attempts,
+			error = coalesce(nullif(excluded.error, ''), m.error),
+			failed_at = coalesce(m.failed_at, excluded.failed_at)`
+}
+
+// raiseKeysSQL is raiseSQL for a query of keys alone. Its first parameters are the resource, the source and the doubt.
+func raiseKeysSQL(keys string) string {
+	return raiseSQL(`(
+		select $1::text as resource, key, '' as address, $2::text as source, 2 as lane, $3::text as doubt,
+			null::timestamptz as expect, null::timestamptz as change_at, '' as error
+		from (` + keys + `) keys (key)) raised`)
+}
+
+// raise marks the records that the batch left in doubt, and the nested records of those that it changed.
+func (x *txn) raise(p *plan, origin Origin) error {
+	var marks []newMark
+	lane := Soon
+	if origin.Run != 0 {
+		lane = Background
+	}
+	for _, d := range p.raises {
+		m := newMark{Resource: x.Name, Key: d.Key, Source: cmp.Or(origin.Source, Poll), Lane: lane, Doubt: d.raise}
+		if len(x.table.Resource.AddressFields()) > 0 {
+			m.Address = x.table.Resource.Address(d.Key, d.JSON)
+		}
+		if d.raise == doubtBroken {
+			m.Error, m.Expect = d.Problem, schema.At(timeIf(x.rules(origin).isVersion(d.Stamp), d.Stamp))
+		}
+		marks = append(marks, m)
+	}
+	for _, nested := range x.nested {
+		for _, d := range slices.Concat(p.writes, p.removals) {
+			if source := d.source(origin); source != Load { // the nested resource's own first load follows
+				marks = append(marks, newMark{
+					Resource: nested, Key: api.NestedKey(d.Key, ""), Source: source, Lane: lane, Doubt: doubtScope, ChangeAt: schema.At(d.Stamp),
+				})
+			}
+		}
+	}
+	if p.marked = len(marks) > 0; !p.marked {
+		return nil
+	}
+	text, err := json.Marshal(marks)
+	if err != nil {
+		return err
+	}
+	return x.run(raiseSQL(`jsonb_to_recordset($1::jsonb) raised (resource text, key text, address text, source text, lane int,
+		doubt text, expect timestamptz, change_at timestamptz, error text)`), string(text))
+}
+
+// lockedMark joins m, the mark for u.key, unless the inbox has locked it: then it is getting a new hint, and stays anyway.
+const lockedMark = `lateral (select ctid, marked_at from marks where resource = $1 and key = u.key collate "C" for update skip locked) m`
+
+// settle clears the marks that were answered and updates the others. One that got a new hint meanwhile is due at once.
+func (x *txn) settle(p *plan, _ Origin) error {
+	if len(p.clears) > 0 {
+		cleared, err := schema.Affected(x.Tx, `
+			delete from marks where ctid = any(array(
+				select m.ctid from unnest($2::text[], $3::timestamptz[]) u (key, marked_at), `+lockedMark+` where m.marked_at = u.marked_at))`,
+			x.Name, keysOf(p.clears), schema.Times(p.clears, func(d decision) time.Time { return d.mark.MarkedAt.Time }))
+		if err != nil {
+			return err
+		}
+		if int(cleared) < len(p.clears) {
+			p.updates = append(p.updates, slices.DeleteFunc(slices.Clone(p.clears), func(d decision) bool { return !d.Sure })...)
+		}
+	}
+	if len(p.updates) == 0 {
+		return nil
+	}
+	marks := make([]mark, len(p.updates))
+	for i, d := range p.updates {
+		if marks[i] = *cmp.Or(d.update, d.mark); d.update == nil {
+			marks[i].DueAt = schema.At(x.now)
+		}
+	}
+	text, err := json.Marshal(marks)
+	if err != nil {
+		return err
+	}
+	return x.run(updateMarksSQL, x.Name, string(text))
+}
+
+var updateMarksSQL = strings.ReplaceAll(`
+	update marks set leased_by = null, attempts = c.attempts, error = c.error, failed_at = c.failed_at, tried_at = c.tried_at,
+		due_at = case when UNCHANGED then c.due_at else now() end,
+		not_found_at = case when UNCHANGED then c.not_found_at end,
+		doubt = case when UNCHANGED then c.doubt else marks.doubt end,
+		verdict = case when UNCHANGED then c.verdict else marks.verdict end,
+		held = case when UNCHANGED then c.held else marks.held end
+	from (
+		select u.*, m.ctid as place from jsonb_to_recordset($2::jsonb) u (key text, marked_at timestamptz, due_at timestamptz, not_found_at timestamptz,
+			tried_at timestamptz, failed_at timestamptz, doubt text, verdict text, held text, attempts int, error text), `+lockedMark+`
+	) c where marks.ctid = c.place`, "UNCHANGED", "marks.marked_at = c.marked_at")

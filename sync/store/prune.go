@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/apimirror/apimirror/schema"
+)
+
+// Retention says how long things are kept. A zero History keeps it for ever.
+type Retention struct{ Events, DeletedContent, Tombstones, Calls, History time.Duration }
+
+// Prune bounds the bookkeeping.
+func (s *Store) Prune(ctx context.Context, keep Retention) error {
+	const day = 24 * time.Hour
+	for statement, age := range map[string]time.Duration{
+		"delete from events where received_at < $1":                                  keep.Events,
+		"update tombstones set raw = null where deleted_at < $1 and raw is not null": keep.DeletedContent,
+		"delete from tombstones where gone_at < $1":                                  keep.Tombstones,
+		"delete from calls where finished_at < $1":                                   keep.Calls,
+		"delete from changes where hour < $1":                                        7 * day,
+		"delete from notices where queued_at < $1":                                   3 * day,
+		"delete from seen where at < $1 and run not in (select run from sweeps)":     day,
+		"delete from differences where at < $1":                                      day,
+		"delete from processes where seen_at < $1":                                   time.Hour,
+	} {
+		if err := s.DB.DoLong(ctx, "", func(tx schema.Tx) error { return schema.Run(tx, statement, schema.At(s.Now().Add(-age))) }); err != nil {
+			return err
+		}
+	}
+	for _, t := range s.tables {
+		if err := t.prune(ctx, keep.History); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) prune(ctx context.Context, history time.Duration) error {
+	var held bool
+	err := t.doLong(ctx, "", func(x *txn) error {
+		if x.Past != nil && history > 0 {
+			if err := x.run("delete from "+x.Past.Table+" where _valid_to < $1", schema.At(x.now.Add(-history))); err != nil {
+				return err
+			}
+		}
+		return x.Get(&held, "select exists (select from marks where resource = $1 and held = 'deletes')", x.Name)
+	})
+	if err != nil || !held {
+		return err
+	}
+	return t.Vet(ctx) // earlier deletes age out of the count
+}

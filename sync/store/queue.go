@@ -1,0 +1,146 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/apimirror/apimirror/schema"
+)
+
+// Lane says how a mark is best served.
+type Lane int
+
+// The lanes, most urgent first.
+const (
+	Soon       Lane = iota // by a GET
+	Listable               // by a list, if many wait
+	Background             // by a GET that gives way to others
+)
+
+// Backlog is the state of one lane of one resource.
+type Backlog struct {
+	Resource string
+	Lane     Lane
+	Due      int         // counted up to the survey's limit
+	Next     schema.Time // when the first mark that is not due will be
+}
+
+// unleased treats this process's own leases as free: it knows what it has in hand, and may have failed to release the rest.
+const unleased = "(leased_by is null or leased_by = $1 or leased_by not in (select id from living))"
+
+// Survey lists the lanes that have marks, most urgent first. Its cost does not grow with their number.
+func (s *Store) Survey(ctx context.Context, limit int) (backlogs []Backlog, err error) {
+	err = s.DB.Select(ctx, schema.Lookups, &backlogs, `
+		select r.name as resource, lane, count(*) filter (where due_at <= now()) as due, min(due_at) filter (where due_at > now()) as next
+		from resources r, generate_series(0, 2) lanes (lane), lateral (
+			select due_at from marks where resource = r.name and marks.lane = lanes.lane and due_at is not null and `+unleased+` order by due_at limit $2) m
+		group by 1, 2 order by lane, min(due_at)`, s.process, limit)
+	return backlogs, err
+}
+
+// Lease is a mark that this process is to read.
+type Lease struct {
+	Key        string
+	Address    string
+	Source     Source
+	NotFoundAt schema.Time `db:"not_found_at"` // when an earlier GET gave 404
+	Raw        string      // the stored record, if the address has to be made from it
+}
+
+// Lease takes due marks, except those in hand. It clears, and leaves out, the ones whose row has overtaken them.
+func (t *Table) Lease(ctx context.Context, lane Lane, limit int, inHand []string) (leases []Lease, err error) {
+	err = t.do(ctx, schema.Lookups+schema.Volatile, func(x *txn) error {
+		raw := "''"
+		if len(t.Resource.AddressFields()) > 0 {
+			raw = fmt.Sprintf("coalesce(case when l.address is null then (select t._raw::text from %s) end, '')", x.rowOf("l.key"))
+		}
+		return x.Select(&leases, `
+			with taken as materialized (
+				select m.ctid as place, `+x.overtakenSQL("$6")+` as overtaken from marks m
+				where resource = $2 and lane = $3 and due_at <= now() and `+unleased+` and key <> all($5::text[])
+				order by due_at limit $4 for update skip locked
+			), cleared as (
+				delete from marks where ctid = any(array(select place from taken where overtaken))
+			), leased as (
+				update marks set leased_by = $1, lane = case lane when 2 then 2 else 0 end
+				where ctid = any(array(select place from taken where not overtaken)) returning key, address, source, not_found_at
+			)
+			select key, coalesce(address, '') as address, source, not_found_at, `+raw+` as raw from leased l`,
+			t.process, x.Name, int(lane), limit, schema.Strings(inHand), x.providerNow())
+	})
+	return leases, err
+}
+
+// overtakenSQL is true for a mark m that needs no read, because the row is strictly newer than all that it expects.
+func (d *definition) overtakenSQL(providerNow string) string {
+	return fmt.Sprintf(`(m.expect is not null and m.guess is null and m.delete_at is null and m.doubt = '' and exists (
+		select from %s where t._intact and t.updated_at > m.expect and t.updated_at > m.change_at - interval '1 second' and t.updated_at <= %s))`,
+		d.rowOf("m.key"), providerNow)
+}
+
+// Release gives leases back untried.
+func (t *Table) Release(ctx context.Context, keys []string) error {
+	_, err := t.DB.Exec(ctx, schema.Lookups+schema.Volatile, `
+		update marks set leased_by = null where ctid = any(array(select m.ctid from unnest($2::text[]) u (key), `+lockedMark+`))`,
+		t.Resource.Name, schema.Strings(keys))
+	return err
+}
+
+// Listables clears the listable marks that need no read. It counts the rest, and gives the time from which a list must begin.
+func (t *Table) Listables(ctx context.Context) (n int, from time.Time, err error) {
+	err = t.do(ctx, schema.Lookups+schema.Volatile, func(x *txn) error {
+		const listable = "m.resource = $1 and m.lane = 1 and m.due_at is not null"
+		err := x.run("delete from marks where ctid = any(array(select m.ctid from marks m where "+listable+" and "+x.overtakenSQL("$2")+" for update skip locked))",
+			x.Name, x.providerNow())
+		if err != nil {
+			return err
+		}
+		var earliest schema.Time
+		err = x.QueryRow("select count(*), min(greatest(expect, guess)) from marks m where "+listable, x.Name).Scan(&n, &earliest)
+		from = earliest.Time
+		return err
+	})
+	return n, from, err
+}
+
+// Unlist leaves to GETs the listable marks that a list, begun at the given time, has not cleared.
+func (t *Table) Unlist(ctx context.Context, began time.Time) error {
+	_, err := t.DB.Exec(ctx, schema.Lookups+schema.Volatile, `
+		update marks set lane = 0 where ctid = any(array(
+			select ctid from marks where resource = $1 and lane = 1 and due_at is not null and marked_at <= $2 for update skip locked))`,
+		t.Resource.Name, schema.At(t.Moment(began)))
+	return err
+}
+
+// Doubt has one record read again. If the answer is 404, it counts as a sweep's finding would.
+func (t *Table) Doubt(ctx context.Context, key string) error {
+	return t.markOne(ctx, key, Resync, doubtMissing)
+}
+
+// Check has one record read again.
+func (t *Table) Check(ctx context.Context, key string, source Source) error {
+	return t.markOne(ctx, key, source, doubtCheck)
+}
+
+func (t *Table) markOne(ctx context.Context, key string, source Source, doubt string) error {
+	defer t.Marked.Ring()
+	_, err := t.DB.Exec(ctx, "", raiseKeysSQL("select $4::text"), t.Resource.Name, string(source), doubt, key)
+	return err
+}
+
+// Waiting counts the marks that a command should wait for: those that were due at a moment, and the doubts that have
+// come up since. With patient, also the doubts that wait for the overlap to pass.
+func (s *Store) Waiting(ctx context.Context, resources []string, dueBy time.Time, patient bool) (n int, err error) {
+	err = s.DB.Get(ctx, "", &n, `
+		select count(*) from marks where resource = any($1::text[]) and (
+			due_at <= $2 or doubt <> '' and (due_at <= now() or $3 and due_at is not null and error = ''))`,
+		schema.Strings(resources), schema.At(dueBy), patient)
+	return n, err
+}
+
+// Retry makes failed records due, with all their retries. It returns how many.
+func (t *Table) Retry(ctx context.Context) (int64, error) {
+	return t.DB.Exec(ctx, "", `
+		update marks set due_at = now(), attempts = 0, error = '', failed_at = null where resource = $1 and error <> '' and held = ''`, t.Resource.Name)
+}

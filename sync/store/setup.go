@@ -1,0 +1,118 @@
+package store
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apimirror/apimirror/schema"
+)
+
+// Setup is what the configuration says about the mirror.
+type Setup struct {
+	BaseURL, MovedFrom string
+	ReaderRole         string
+	NewHashKey         bool // the operator means to change it
+	Feed               bool // the feed is read, so freshness depends on it
+	Specs              []schema.Spec
+	StaleAfter         map[string]time.Duration // by resource; absent if nothing is scheduled
+	Actions            []Action
+}
+
+// SetUp makes the database follow the configuration. From then on every process that uses it does too.
+func (s *Store) SetUp(ctx context.Context, setup Setup) error {
+	if err := s.DB.DoLong(ctx, s.DB.Lock("setup"), func(tx schema.Tx) error { return s.setUpMirror(tx, setup) }); err != nil {
+		return err
+	}
+	for _, spec := range setup.Specs {
+		actions := slices.DeleteFunc(slices.Clone(setup.Actions), func(a Action) bool { return a.Resource != spec.Name })
+		if err := s.Table(spec.Name).define(ctx, spec, actions, setup.StaleAfter[spec.Name]); err != nil {
+			return fmt.Errorf("set up %s: %w", spec.Name, err)
+		}
+	}
+	return nil
+}
+
+// CheckSetup reports, without writing, whether the database belongs to this provider and hash key.
+func (s *Store) CheckSetup(ctx context.Context, setup Setup) error {
+	return s.DB.Do(ctx, schema.ReadOnly, func(tx schema.Tx) error { _, err := s.compareSettings(tx, setup); return err })
+}
+
+type settings struct{ BaseURL, HashKey, ReaderRole string }
+
+// keyCheck identifies the hash key without revealing it.
+func (s *Store) keyCheck(setup Setup) string {
+	if !slices.ContainsFunc(setup.Specs, func(spec schema.Spec) bool { return len(spec.Hash) > 0 }) {
+		return ""
+	}
+	mac := hmac.New(sha256.New, s.HashKey)
+	mac.Write([]byte("apimirror key check"))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+func (s *Store) compareSettings(tx schema.Tx, setup Setup) (stored settings, err error) {
+	for name, value := range map[string]*string{"base_url": &stored.BaseURL, "hash_key": &stored.HashKey, "reader_role": &stored.ReaderRole} {
+		if *value, err = setting(tx, name); err != nil {
+			return stored, err
+		}
+	}
+	switch check := s.keyCheck(setup); {
+	case !slices.Contains([]string{"", setup.BaseURL, setup.MovedFrom}, stored.BaseURL):
+		err = schema.SetupError(fmt.Sprintf("the schema %s mirrors %s, not api.base_url: for another account set database.schema, and if the API has moved set api.moved_from = %[2]q",
+			s.DB.Schema, stored.BaseURL))
+	case check != "" && stored.HashKey != "" && check != stored.HashKey && !setup.NewHashKey:
+		err = schema.SetupError("APIMIRROR_HASH_KEY is not the key that the stored hashes were made with: restore it, or run `apimirror resync --new-hash-key`")
+	}
+	return stored, err
+}
+
+func (s *Store) setUpMirror(tx schema.Tx, setup Setup) error {
+	stored, err := s.compareSettings(tx, setup)
+	if err != nil {
+		return err
+	}
+	if stored.ReaderRole != "" || setup.ReaderRole != "" {
+		if err := s.DB.GrantReader(tx, setup.ReaderRole, stored.ReaderRole); err != nil {
+			return err
+		}
+	}
+	for name, value := range map[string]string{"base_url": setup.BaseURL, "hash_key": s.keyCheck(setup), "reader_role": setup.ReaderRole} {
+		if err := setSetting(tx, name, value); err != nil {
+			return err
+		}
+	}
+	// A resource that is left out keeps its tables and marks, so that it can come back.
+	return schema.Run(tx, `
+		with idle as (update resources set active = false where active and name <> all($1::text[]) returning name),
+			unplanned as (delete from jobs where resource in (select name from idle))
+		update cursors set active = false where name = '' and active and not $2`,
+		schema.Texts(setup.Specs, func(spec schema.Spec) string { return spec.Name }), setup.Feed)
+}
+
+func setting(tx schema.Tx, name string) (value string, err error) {
+	err = tx.Get(&value, "select coalesce((select value from settings where name = $1), '')", name)
+	return value, err
+}
+
+func setSetting(tx schema.Tx, name, value string) error {
+	return schema.Run(tx, "insert into settings values ($1, $2) on conflict (name) do update set value = $2 where settings.value <> $2", name, value)
+}
+
+// Renew is an api.Vault.
+func (s *Store) Renew(ctx context.Context, renew func(sealed []byte) ([]byte, error)) error {
+	return s.DB.DoLong(ctx, s.DB.Lock("oauth"), func(tx schema.Tx) error {
+		text, err := setting(tx, "oauth")
+		if err != nil {
+			return err
+		}
+		sealed, _ := hex.DecodeString(text) // a damaged token is replaced like an absent one
+		if sealed, err = renew(sealed); err != nil {
+			return err
+		}
+		return setSetting(tx, "oauth", hex.EncodeToString(sealed))
+	})
+}

@@ -1,0 +1,197 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/schema"
+)
+
+// Span is a range of stamps: From is included, To is not, and zero means no limit.
+type Span struct{ From, To time.Time }
+
+// Sweep is a walk of a whole resource that has begun and not ended.
+type Sweep struct {
+	Run     int64
+	Source  Source
+	Began   time.Time // a moment
+	Tail    time.Time // the provider's time when it began
+	Spans   []Span    // what is left to read
+	Read    int64
+	Resumed bool
+}
+
+// errSweepLost is what a sweep ends with if another took its place, or a crash of the database took what it had seen.
+var errSweepLost = errors.New("the sweep's progress was lost, so it starts again")
+
+// BeginSweep resumes the unfinished sweep, or begins one. A resync resumes only a recent resync: it must read everything anew.
+func (t *Table) BeginSweep(ctx context.Context, source Source) (sweep Sweep, err error) {
+	err = t.doLong(ctx, "", func(x *txn) error {
+		if x.loadedAt.IsZero() && source != Resync {
+			source = Load
+		}
+		var spans []byte
+		err := x.QueryRow(`
+			select run, source, began, tail, spans, read from sweeps s
+			where resource = $1 and exists (select from seen where run = s.run and keys = '{}')
+				and ($2 <> 'resync' or source = 'resync' and began > now() - interval '1 day')`,
+			x.Name, string(source)).Scan(&sweep.Run, &sweep.Source, &sweep.Began, &sweep.Tail, &spans, &sweep.Read)
+		if !errors.Is(err, sql.ErrNoRows) {
+			sweep.Resumed = true
+			return errors.Join(err, json.Unmarshal(spans, &sweep.Spans))
+		}
+		sweep = Sweep{Source: source, Began: t.Now(), Spans: []Span{{}}}
+		sweep.Tail, _ = t.Provider.Range(time.Now())
+		if sweep.Run, err = x.beginRun(); err != nil {
+			return err
+		}
+		if x.Parent != "" {
+			if err := x.markScopes(x.sourceOf(sweep)); err != nil {
+				return err
+			}
+		}
+		return x.run(`
+			insert into sweeps (resource, run, source, began, tail, spans) values ($1, $2, $3, $4, $5, '[{}]') on conflict (resource) do update set
+				run = excluded.run, source = excluded.source, began = excluded.began, tail = excluded.tail, spans = excluded.spans, read = 0`,
+			x.Name, sweep.Run, string(source), schema.At(sweep.Began), schema.At(sweep.Tail))
+	})
+	t.Marked.Ring()
+	return sweep, err
+}
+
+// sourceOf calls the first sweep a load, also when a resync makes it.
+func (x *txn) sourceOf(sweep Sweep) Source {
+	if x.loadedAt.IsZero() {
+		return Load
+	}
+	return sweep.Source
+}
+
+func (x *txn) beginRun() (run int64, err error) {
+	err = x.Get(&run, "insert into seen (run, keys) values (nextval('serials'), '{}') returning run")
+	return run, err
+}
+
+func (x *txn) noteSeen(p *plan, origin Origin) error {
+	if len(p.seen) == 0 {
+		return nil
+	}
+	return x.run("insert into seen (run, keys) values ($1, $2::text[])", origin.Run, schema.Strings(p.seen))
+}
+
+// SaveSweep records what is left, after the rest has been committed.
+func (t *Table) SaveSweep(ctx context.Context, sweep Sweep) error {
+	spans, err := json.Marshal(sweep.Spans)
+	if err == nil {
+		_, err = t.DB.Exec(ctx, schema.Volatile, "update sweeps set spans = $2, read = $3 where run = $1", sweep.Run, string(spans), sweep.Read)
+	}
+	return err
+}
+
+// unseenSQL joins s.key, which is NULL unless run $4 has seen the key.
+func unseenSQL(key string) string {
+	return fmt.Sprintf("left join (select distinct unnest(keys) as key from seen where run = $4) s on s.key = %s", key)
+}
+
+// EndSweep marks the rows that no read returned, for GETs to decide.
+func (t *Table) EndSweep(ctx context.Context, sweep Sweep) error {
+	defer t.Marked.Ring()
+	missing := "select key from scan, unnest(missing) key"
+	if !t.Resource.CanGet() {
+		if err := t.answerUnseenMarks(ctx, sweep); err != nil {
+			return err
+		}
+		missing += " except select key from marks where resource = $1" // marking these again would call for sweep after sweep
+	}
+	return t.doLong(ctx, schema.Scans, func(x *txn) error {
+		if err := x.checkRun(sweep.Run); err != nil {
+			return err
+		}
+		// One pass also corrects the count of rows, which edits by hand upset. Both figures are of one snapshot.
+		var miscount int64
+		err := x.Get(&miscount, fmt.Sprintf(`
+			with scan as (
+				select count(*) as n, array_agg(%[1]s) filter (where s.key is null and (t._synced_at < $5 or %[4]s is not true) and $6) as missing from %[2]s t %[3]s
+			), raised as (%[5]s)
+			select n - (select rows from resources where name = $1) from scan`,
+			x.Key("t"), x.Main.Table, unseenSQL(x.Key("t")), "("+schema.Intact("t")+")", raiseKeysSQL(missing)),
+			x.Name, string(sweep.Source), doubtMissing, sweep.Run, schema.At(sweep.Began), x.Parent == "")
+		if err != nil {
+			return err
+		}
+		return x.run(`
+			with done as (delete from sweeps where run = $3), forgotten as (delete from seen where run = $3)
+			update resources set rows = rows + $2, loaded_at = coalesce(loaded_at, now()), audited_at = $4 where name = $1`,
+			x.Name, miscount, sweep.Run, schema.At(sweep.Began))
+	})
+}
+
+func (x *txn) checkRun(run int64) error {
+	var whole bool
+	if err := x.Get(&whole, "select exists (select from seen where run = $1 and keys = '{}')", run); err != nil || whole {
+		return err
+	}
+	return errSweepLost
+}
+
+// answerUnseenMarks lets a whole sweep stand in for the GET: a marked record that it did not return counts as a 404.
+func (t *Table) answerUnseenMarks(ctx context.Context, sweep Sweep) error {
+	var keys []string
+	err := t.doLong(ctx, schema.Scans, func(x *txn) error {
+		if err := x.checkRun(sweep.Run); err != nil {
+			return err
+		}
+		return x.Select(&keys, `select m.key from marks m `+unseenSQL("m.key")+` where resource = $1 and marked_at <= $2 and s.key is null and held <> $3`,
+			x.Name, schema.At(sweep.Began), heldDeletes, sweep.Run)
+	})
+	began := t.Local(sweep.Began).Add(time.Microsecond)
+	for len(keys) > 0 && err == nil {
+		reads := make([]Read, min(len(keys), 1000))
+		for i := range reads {
+			reads[i] = Read{Record: api.Record{Key: keys[i], Began: began}, Sure: true, Gone: true}
+		}
+		keys, err = keys[len(reads):], t.Apply(ctx, reads, Origin{Source: sweep.Source, ListWorked: time.Now()})
+	}
+	return err
+}
+
+// Progress is where a resource's sweeps stand.
+type Progress struct {
+	Loaded      bool
+	SweepNeeded bool `db:"sweep_needed"` // it is not loaded, or something has requested a sweep
+	Reshaping   bool
+	Rows        int64
+}
+
+// Progress reads it.
+func (t *Table) Progress(ctx context.Context) (p Progress, err error) {
+	err = t.DB.Get(ctx, "", &p, `
+		select loaded_at is not null as loaded, rows,
+			loaded_at is null or exists (select from jobs where resource = name and kind = 'sweep' and requested) as sweep_needed,
+			exists (select from jobs where resource = name and kind = 'columns' and requested) as reshaping
+		from resources where name = $1`, t.Resource.Name)
+	return p, err
+}
+
+// Outcome is what has become of a resource's doubtful records.
+type Outcome struct {
+	Removed     int64
+	HeldDeletes int64 `db:"held_deletes"`
+	HeldOlder   int64 `db:"held_older"`
+	Failed      int64
+}
+
+// Outcome counts the rows removed since a moment, and what is held or failing now. A key limits it to one record.
+func (t *Table) Outcome(ctx context.Context, since time.Time, key string) (o Outcome, err error) {
+	err = t.DB.Get(ctx, "", &o, `
+		select (select count(*) from tombstones where resource = $1 and had_row and deleted_at >= $2 and $3 in ('', key)) as removed,
+			count(*) filter (where held = 'deletes') as held_deletes, count(*) filter (where held = 'older') as held_older,
+			count(*) filter (where held = '' and (failed_at is not null or error <> '' and tried_at >= $2)) as failed
+		from marks where resource = $1 and $3 in ('', key)`, t.Resource.Name, schema.At(since), key)
+	return o, err
+}

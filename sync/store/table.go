@@ -1,0 +1,123 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lib/pq"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/schema"
+)
+
+// Table is one resource's part of the store.
+type Table struct {
+	*Store
+	Resource *api.Resource
+	// Added and Changed count the rows that this process has written.
+	Added, Changed atomic.Int64
+
+	current     atomic.Pointer[definition]
+	warned      atomic.Bool
+	lastRefusal atomic.Int64 // when a reader last kept DDL out, in Unix milliseconds
+}
+
+// definition is everything about a resource that changes only with its version.
+type definition struct {
+	*schema.Layout
+	privacy *privacy
+	actions []Action
+	nested  []string // the resources whose parent it is
+
+	insert, upsert, compare func() string
+}
+
+// txn is a transaction on one table.
+type txn struct {
+	schema.Tx
+	*definition
+	table       *Table
+	now         time.Time
+	confirmedAt schema.Time
+	loadedAt    schema.Time
+	matched     pq.StringArray
+}
+
+func (t *Table) exclusive() schema.Mode { return t.DB.Lock("table " + t.Resource.Name) }
+func (t *Table) shared() schema.Mode    { return t.DB.SharedLock("table " + t.Resource.Name) }
+
+func (t *Table) do(ctx context.Context, mode schema.Mode, work func(*txn) error) error {
+	return t.DB.Do(ctx, mode, t.within(work))
+}
+
+func (t *Table) doLong(ctx context.Context, mode schema.Mode, work func(*txn) error) error {
+	return t.DB.DoLong(ctx, mode, t.within(work))
+}
+
+func (t *Table) within(work func(*txn) error) func(schema.Tx) error {
+	return func(tx schema.Tx) error {
+		x := &txn{Tx: tx, table: t, definition: t.current.Load()}
+		var version int64
+		err := tx.QueryRow(`
+			select coalesce(version, -1), confirmed_at, loaded_at, matched, clock_timestamp() from (select) one left join resources on name = $1`,
+			t.Resource.Name).Scan(&version, &x.confirmedAt, &x.loadedAt, &x.matched, &x.now)
+		if err != nil {
+			return err
+		}
+		t.clock.set(x.now)
+		if x.definition == nil || x.Version != version {
+			layout, err := t.DB.Load(tx, t.Resource.Name)
+			if err == nil {
+				err = x.adopt(layout)
+			}
+			if err != nil {
+				return err
+			}
+			t.current.Store(x.definition)
+		}
+		return work(x)
+	}
+}
+
+// adopt makes the rest of the transaction use a layout.
+func (x *txn) adopt(layout *schema.Layout) error {
+	if len(layout.Hash) > 0 && len(x.table.HashKey) == 0 {
+		return schema.SetupError(fmt.Sprintf("%s has hashed fields, so APIMIRROR_HASH_KEY must be set", layout.Name))
+	}
+	d := &definition{Layout: layout, privacy: newPrivacy(layout.Exclude, layout.Hash, x.table.HashKey)}
+	d.insert = sync.OnceValue(func() string { return d.writeSQL(false) })
+	d.upsert = sync.OnceValue(func() string { return d.writeSQL(true) })
+	d.compare = sync.OnceValue(d.compareSQL)
+	x.definition = d
+	if err := x.Select(&d.actions, "select name, resource, trigger, condition, since from actions where resource = $1", layout.Name); err != nil {
+		return err
+	}
+	return x.Select(&d.nested, "select name from resources where active and spec->>'Parent' = $1", layout.Name)
+}
+
+func (x *txn) run(query string, args ...any) error { return schema.Run(x.Tx, query, args...) }
+
+// Inspect runs work, which cannot write, with the table's present layout.
+func (t *Table) Inspect(ctx context.Context, work func(schema.Tx, *schema.Layout) error) error {
+	return t.do(ctx, schema.ReadOnly, func(x *txn) error { return work(x.Tx, x.Layout) })
+}
+
+// Raw returns a record's stored JSON, or "" if it has no row.
+func (t *Table) Raw(ctx context.Context, key string) (raw string, err error) {
+	err = t.do(ctx, schema.Lookups, func(x *txn) error {
+		return x.Get(&raw, fmt.Sprintf("select coalesce((select _raw::text from %s t where %s), '')", x.Main.Table, x.Is("t", "$1::text")), key)
+	})
+	return raw, err
+}
+
+// KeysAfter pages through the keys of a resource that is not nested. The first page follows "".
+func (t *Table) KeysAfter(ctx context.Context, key string, limit int) (keys []string, err error) {
+	err = t.do(ctx, schema.Lookups, func(x *txn) error {
+		return x.Select(&keys, fmt.Sprintf("select %s from %s t where $1 = '' or t.id > %s order by t.id limit $2",
+			x.Key("t"), x.Main.Table, x.KeyValues("$1::text")), key, limit)
+	})
+	return keys, err
+}

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/apimirror/apimirror/schema"
+)
+
+// writeSQL is the one statement that writes rows. Without replace it spares the cost of looking for a conflict.
+func (d *definition) writeSQL(replace bool) string {
+	names, values := d.Projection(d.Main.Columns, "u.raw", true)
+	statement := fmt.Sprintf(`
+		insert into %s (%s, updated_at, _raw, _synced_at, _seal%s)
+		select %s, u.stamp, u.raw, statement_timestamp(), array[u.digest, %s, u.began]%s
+		from (select unnest($1::text[]) as key, unnest($2::jsonb[]) as raw, unnest($3::timestamptz[]) as stamp,
+			unnest($4::bigint[]) as digest, unnest($5::bigint[]) as began) u`,
+		d.Main.Table, d.KeyColumns(), names, d.KeyValues("u.key"), schema.XID, values)
+	if !replace {
+		return statement
+	}
+	var assignments strings.Builder
+	for _, c := range d.Main.Columns {
+		fmt.Fprintf(&assignments, ", %[1]s = excluded.%[1]s", c.Quoted())
+	}
+	return fmt.Sprintf(`%s on conflict (%s) do update set
+		updated_at = excluded.updated_at, _raw = excluded._raw, _synced_at = excluded._synced_at, _seal = excluded._seal%s`,
+		statement, d.KeyColumns(), assignments.String())
+}
+
+func (x *txn) write(p *plan, _ Origin) error {
+	if len(p.writes) == 0 {
+		return nil
+	}
+	statement, keys := x.insert, keysOf(p.writes)
+	if int(p.added) < len(p.writes) {
+		statement = x.upsert
+	}
+	err := x.run(statement(), keys,
+		schema.Documents(p.writes, func(d decision) string { return d.JSON }),
+		schema.Times(p.writes, func(d decision) time.Time { return d.Stamp }),
+		schema.Integers(p.writes, func(d decision) int64 { return d.digest }),
+		schema.Integers(p.writes, func(d decision) int64 { return d.began.UnixMicro() }))
+	if err != nil {
+		return err
+	}
+	var restored []string
+	for _, d := range p.writes {
+		if d.tombstone != nil {
+			restored = append(restored, d.Key)
+		}
+	}
+	if len(restored) > 0 {
+		if err := x.run("delete from tombstones where resource = $1 and key = any($2::text[])", x.Name, schema.Strings(restored)); err != nil {
+			return err
+		}
+	}
+	if err := x.derive(keys); err != nil {
+		return err
+	}
+	return x.extendHistory(keys)
+}
+
+// derive makes the child rows and the list of misfits follow the main table, for the given keys.
+func (x *txn) derive(keys schema.Array) error {
+	for _, r := range x.Arrays {
+		err := x.run(fmt.Sprintf("delete from %s where _parent_id = any(array(select %s from unnest($1::text[]) u (key)))", r.Table, x.Owner("u.key")), keys)
+		if err != nil {
+			return err
+		}
+		names, values := x.Projection(r.Columns, "e.raw", true)
+		err = x.run(fmt.Sprintf("insert into %s (_parent_id, _position, _raw%s) select %s, e.position, e.raw%s from unnest($1::text[]) u (key), %s, %s",
+			r.Table, names, x.Owner("u.key"), values, x.rowOf("u.key"), r.Elements("t._raw")), keys)
+		if err != nil {
+			return err
+		}
+	}
+	if len(x.Pins) == 0 {
+		return nil
+	}
+	if err := x.run("delete from misfits where resource = $1 and key = any($2::text[])", x.Name, keys); err != nil {
+		return err
+	}
+	return x.noteMisfits("unnest($2::text[]) u (key), "+x.rowOf("u.key"), keys)
+}
+
+// noteMisfits lists the values that break a pin. from yields rows of the main table as t.
+func (x *txn) noteMisfits(from string, args ...any) error {
+	broken := func(c schema.Column, alias string) string {
+		return fmt.Sprintf(`%s.%s is null and %s not in ('null', '""')`, alias, c.Quoted(), schema.Pick(alias+"._raw", c.Path))
+	}
+	checks := []string{"null::text"}
+	for _, c := range x.Main.Pinned() {
+		checks = append(checks, nameIf(broken(c, "t"), c.Name))
+	}
+	for _, r := range x.Arrays {
+		for _, c := range r.Pinned() {
+			checks = append(checks, nameIf(fmt.Sprintf("exists (select from %s c where c._parent_id = %s and %s)", r.Table, x.Owner(x.Key("t")), broken(c, "c")), r.Name+"."+c.Name))
+		}
+	}
+	return x.run(fmt.Sprintf("insert into misfits select $1, %s, unnest(array_remove(array[%s], null)) from %s on conflict do nothing",
+		x.Key("t"), strings.Join(checks, ", "), from), append([]any{x.Name}, args...)...)
+}
+
+// count keeps the number of rows, and of changes by what found them.
+func (x *txn) count(p *plan, origin Origin) error {
+	rows, confirmed := p.added, time.Time{}
+	var sources []string
+	for _, changes := range [][]decision{p.writes, p.removals} {
+		for _, d := range changes {
+			rows -= oneIf(d.remove && d.row != nil)
+			if source := d.source(origin); source != Load && (d.write || d.row != nil) {
+				sources = append(sources, string(source))
+			}
+		}
+	}
+	for _, d := range p.clears {
+		if d.storable() && !d.write {
+			confirmed = later(confirmed, d.began)
+		}
+	}
+	if rows == 0 && confirmed.IsZero() && len(sources) == 0 {
+		return nil
+	}
+	return x.run(`
+		with resource as (update resources set rows = rows + $2, confirmed_at = greatest(confirmed_at, $3) where name = $1 returning name)
+		insert into changes select name, date_trunc('hour', now()), source, count(*) from resource, unnest($4::text[]) source group by 1, 3 order by 3
+		on conflict (resource, hour, source) do update set n = changes.n + excluded.n`, x.Name, rows, schema.At(confirmed), schema.Strings(sources))
+}
+
+// source credits whatever knew of the change first.
+func (f *facts) source(origin Origin) Source {
+	if f.mark != nil {
+		return f.mark.Source
+	}
+	return origin.Source
+}
