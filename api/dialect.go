@@ -1,5 +1,10 @@
 package api
 
+import (
+	"slices"
+	"strings"
+)
+
 // List describes how to read a list of records or events.
 type List struct {
 	Path    string            `toml:"path"`
@@ -142,4 +147,25 @@ func (l List) pageParam() string {
 	default:
 		return l.Paging
 	}
+}
+
+// StampPaths lists where a record may have its update time. "a || b" falls back on b.
+func (d Dialect) StampPaths() (paths []string) {
+	for path := range strings.SplitSeq(d.Record.Updated, "||") {
+		if path = strings.TrimSpace(path); path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// PathFields lists the fields, other than the id, that a URL path takes from a record. The prefix says from which one.
+func PathFields(path, prefix string) (fields []string) {
+	for _, match := range placeholder.FindAllStringSubmatch(path, -1) {
+		field, ok := strings.CutPrefix(match[1], prefix)
+		if ok && !slices.Contains([]string{"id", "list", "resource"}, field) && !strings.HasPrefix(field, "parent.") {
+			fields = append(fields, field)
+		}
+	}
+	return fields
 }

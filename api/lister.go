@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -50,6 +51,8 @@ type listAnswer struct {
 	items    []string
 	began    time.Time
 	url      *url.URL
+	header   http.Header
+	envelope string // the answer without its items
 	next     string // the cursor or URL that the answer gave
 	decided  bool   // the answer itself says whether more follows
 	more     bool
@@ -82,10 +85,11 @@ func (l *lister) fetch(ctx context.Context, query Query, place position) (listAn
 
 // split finds the items and the way on.
 func (l *lister) split(call *call) (listAnswer, error) {
-	answer := listAnswer{began: call.began, url: call.url}
+	answer := listAnswer{began: call.began, url: call.url, header: call.answered}
 	list := at(call.answer, l.Items)
 	if !list.IsArray() {
-		return answer, malformed(l.key("items"), "the answer has no list at %q", l.Items)
+		path, found := guessItems(call.answer)
+		return answer, malformed(l.key("items")+suggest(path, found), "the answer has no list at %q", l.Items)
 	}
 	list.ForEach(func(_, item gjson.Result) bool {
 		if l.Item != "" {
@@ -101,6 +105,7 @@ func (l *lister) split(call *call) (listAnswer, error) {
 	} else if list.Index > 0 {
 		envelope = envelope[:list.Index] + "[]" + envelope[list.Index+len(list.Raw):]
 	}
+	answer.envelope = envelope
 	find := func(path string) gjson.Result {
 		if name, ok := strings.CutPrefix(path, "header:"); ok && call.answered.Get(name) != "" {
 			return gjson.Result{Type: gjson.String, Str: call.answered.Get(name)}

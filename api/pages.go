@@ -92,7 +92,7 @@ func (l *lister) after(answer listAnswer) (position, error) {
 		}
 		return position{url: next}, nil
 	}
-	return position{}, malformed(l.key("paging")+" and "+l.key("next"), "the answer says that more follows, but not where")
+	return position{}, malformed(l.suggestPaging(answer), "the answer says that more follows, but not where")
 }
 
 // confirmEnd keeps wrong paging keys from passing a first page off as the whole list. If the answer had no sign of
@@ -107,7 +107,7 @@ func (l *lister) confirmEnd(ctx context.Context, query Query, answer listAnswer)
 	}
 	// A server that takes no size cannot be made to show paging, so only a full page is suspect.
 	if !probe.more && (len(probe.items) == 1 || len(answer.items) >= l.Size || l.SizeParam != "") {
-		return malformed(l.key("paging")+", "+l.key("next")+" and "+l.key("size_param"), "a page that cannot be the last shows no next page")
+		return malformed(l.suggestPaging(probe)+" and "+l.key("size_param"), "a page that cannot be the last shows no next page")
 	}
 	l.pagingSeen.Store(probe.more)
 	return nil

@@ -17,12 +17,13 @@ type Resource struct {
 	Name   string
 	Parent *Resource // set for a nested resource
 
-	client     *Client
-	dialect    Dialect
-	list       *lister
-	getPath    string
-	stamps     timeFormat
-	stampPaths []string
+	client        *Client
+	dialect       Dialect
+	list          *lister
+	getPath       string
+	stamps        timeFormat
+	stampPaths    []string
+	addressFields []string
 }
 
 // Resource describes one resource of the client's provider.
@@ -32,19 +33,13 @@ func (c *Client) Resource(name string, dialect Dialect, parent *Resource) *Resou
 		Name: name, Parent: parent, client: c, dialect: dialect,
 		getPath:    strings.NewReplacer("{list}", strings.TrimSuffix(dialect.List.Path, "/"), "{resource}", name).Replace(dialect.Get.Path),
 		stamps:     newTimeFormat(dialect.Record.TimeFormat, dialect.Record.TimeZone),
-		stampPaths: splitList(dialect.Record.Updated, "||"),
+		stampPaths: dialect.StampPaths(),
+	}
+	if parent == nil {
+		r.addressFields = PathFields(r.getPath, "")
 	}
 	r.list = newLister(c, dialect.List, "list", dialect.Record.ID, r.stampPaths)
 	return r
-}
-
-func splitList(text, separator string) (parts []string) {
-	for part := range strings.SplitSeq(text, separator) {
-		if part = strings.TrimSpace(part); part != "" {
-			parts = append(parts, part)
-		}
-	}
-	return parts
 }
 
 // Stamped reports whether records have an update time.
@@ -68,14 +63,7 @@ func (r *Resource) CanGet() bool { return r.getPath != "" || r.Parent != nil }
 func (r *Resource) Tick() time.Duration { return r.list.tick() }
 
 // AddressFields are the fields, other than the id, that a GET needs.
-func (r *Resource) AddressFields() (fields []string) {
-	for _, match := range placeholder.FindAllStringSubmatch(r.getPath, -1) {
-		if match[1] != "id" {
-			fields = append(fields, match[1])
-		}
-	}
-	return fields
-}
+func (r *Resource) AddressFields() []string { return r.addressFields }
 
 // Address is the path of a record's GET, made from its id and any JSON of it. It is "" if a field is missing.
 func (r *Resource) Address(id, record string) string { return r.address(id, record, Owner{}) }
@@ -149,7 +137,7 @@ func (r *Resource) decodePage(ctx context.Context, answer listAnswer, query Quer
 		records[i], named = record, named || !strings.HasPrefix(record.Key, noID)
 	}
 	if len(records) > 1 && !named {
-		return nil, malformed("record.id and list.item", "no listed record has an id at %q", r.dialect.Record.ID)
+		return nil, malformed(suggestID(answer.items[0]), "no listed record has an id at %q", r.dialect.Record.ID)
 	}
 	if r.Thin() {
 		records = r.fatten(ctx, records, query)

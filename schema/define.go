@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lib/pq"
 )
@@ -116,29 +115,4 @@ func idDefinition(t Type) string {
 		return string(Numeric)
 	}
 	return `text collate "C"`
-}
-
-// GrantReader lets one role, or none, read the analysts' schema, and takes the right from the role that had it.
-func (db *DB) GrantReader(tx Tx, role, former string) error {
-	for _, name := range []string{former, role} {
-		var exists bool
-		if err := tx.Get(&exists, "select exists (select from pg_roles where rolname = $1)", name); err != nil {
-			return err
-		}
-		words := strings.NewReplacer("{verb}", "revoke", "{to}", "from", "{role}", pq.QuoteIdentifier(name), "{schema}", pq.QuoteIdentifier(db.Schema))
-		if name == role {
-			words = strings.NewReplacer("{verb}", "grant", "{to}", "to", "{role}", pq.QuoteIdentifier(name), "{schema}", pq.QuoteIdentifier(db.Schema))
-		}
-		if !exists && name == role && role != "" {
-			return SetupError(fmt.Sprintf("database.reader_role: the role %q does not exist: create it first", role))
-		}
-		if exists {
-			err := Run(tx, words.Replace(`{verb} usage on schema {schema} {to} {role}; {verb} select on all tables in schema {schema} {to} {role};
-				alter default privileges in schema {schema} {verb} select on tables {to} {role}`))
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

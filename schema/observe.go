@@ -129,7 +129,8 @@ func (l *Layout) Learn(tx Tx, news *News) (*Layout, Fresh, error) {
 // Fresh is a set of fields, by part and column name.
 type Fresh map[[2]string]bool
 
-func (l *Layout) addFields(tx Tx, fields []*field) (Fresh, error) {
+// nameFields gives names to the fields that are new.
+func (l *Layout) nameFields(fields []*field) Fresh {
 	// Of two fields that fold to one name, the one that is spelt so gets it.
 	respelt := func(f *field) int {
 		if name := strings.TrimLeft(f.Label, ".:"); snakeCase(name) != name {
@@ -148,6 +149,11 @@ func (l *Layout) addFields(tx Tx, fields []*field) (Fresh, error) {
 		})
 		fresh[[2]string{f.Part, f.Name}] = true
 	}
+	return fresh
+}
+
+func (l *Layout) addFields(tx Tx, fields []*field) (Fresh, error) {
+	fresh := l.nameFields(fields)
 	for _, f := range fields {
 		err := Run(tx, `
 			insert into fields (resource, part, label, path, name, kinds) values ($1, $2, $3, $4, $5, $6)
@@ -166,4 +172,26 @@ func (l *Layout) next(tx Tx) (*Layout, error) {
 		return nil, err
 	}
 	return l.db.Load(tx, l.Name)
+}
+
+// Preview is a SELECT list of NULLs with the names and types that a spec's table would have after some records.
+func Preview(spec Spec, records []string, integerIDs bool) string {
+	l, news := &Layout{Spec: spec, parts: map[string]*part{"": {}}}, &News{}
+	l.Main = &Relation{part: l.parts[""]}
+	for _, record := range records {
+		l.Observe(news, record, integerIDs)
+	}
+	for _, pin := range spec.Pins {
+		if f := spec.pinned(pin); news.index[[2]string{f.Part, f.Label}] != nil {
+			news.index[[2]string{f.Part, f.Label}].pin = f.pin
+		} else if f.Part == "" && (f.Label[0] == ':' || !spec.shownAlready(f.Path[0])) {
+			news.fields = append(news.fields, &f)
+		}
+	}
+	l.nameFields(news.fields)
+	list := "null::" + string(news.ids.narrowest()) + " as id, now() as updated_at, null::jsonb as _raw, now() as _synced_at, null::text as _parent_id"
+	for _, f := range news.fields {
+		list += ", null::" + f.column().Type.sql() + " as " + f.column().Quoted()
+	}
+	return list
 }

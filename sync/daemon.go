@@ -15,7 +15,11 @@ import (
 	"github.com/apimirror/apimirror/sync/store"
 )
 
-const alertInterval = 5 * time.Second
+const (
+	alertInterval = 5 * time.Second
+	// stallLimit is several times what a hung database can hold one round up.
+	stallLimit = 3 * time.Minute
+)
 
 // task is a job that the daemon runs when it is due.
 type task struct {
@@ -28,9 +32,9 @@ type task struct {
 func (e *Engine) Ready() bool { return e.ready.Load() }
 
 // Stalled reports whether the daemon has stopped going round its loop. An outage of the API or the database does not stop it.
-func (e *Engine) Stalled(after time.Duration) bool {
+func (e *Engine) Stalled() bool {
 	at := e.fetcher.Progress()
-	return !at.IsZero() && time.Since(at) > after
+	return !at.IsZero() && time.Since(at) > stallLimit
 }
 
 // Run is the daemon. It waits out any outage, and returns when the context ends or with a schema.SetupError.

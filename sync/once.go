@@ -112,9 +112,9 @@ func (e *Engine) Resync(ctx context.Context, job Resync) ([]Report, error) {
 	})
 }
 
-// Verify reports how a resource's table differs from the provider. It returns the number of records compared.
-func (e *Engine) Verify(ctx context.Context, resource string, report func(store.Difference)) (int64, error) {
-	err := e.puller.Reader(resource).Verify(ctx, report)
+// Verify reports how a resource's table, or with a key one row, differs from the provider. It returns the number of records compared.
+func (e *Engine) Verify(ctx context.Context, resource, key string, report func(store.Difference)) (int64, error) {
+	err := e.puller.Reader(resource).Verify(ctx, key, report)
 	return e.Listed(resource), err
 }
 

@@ -75,7 +75,8 @@ func (c *Cluster) serveIfFree(ctx context.Context) error {
 	server := c.command(ctx, binaries, "postgres", "-D", inherited+"/data", "-k", inherited, "-p", tcpPort, "-c", "listen_addresses="+host,
 		// Errors reach the client, and may quote records. Nothing rotates this file.
 		"-c", "log_min_messages=fatal", "-c", "log_min_error_statement=panic", "-c", "log_checkpoints=off",
-		"-c", "dynamic_shared_memory_type=mmap")
+		// Both keep it within the service's sandbox, which has no /dev/shm of its own and no executable memory.
+		"-c", "dynamic_shared_memory_type=mmap", "-c", "jit=off")
 	server.Stdout, server.Stderr = log, log
 	err = errors.Join(server.Run(), log.Close())
 	said, _ := os.ReadFile(log.Name()) // it only adds detail

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/schema"
 	"github.com/apimirror/apimirror/sync/store"
 )
@@ -58,7 +60,7 @@ func compile(ctx context.Context, table *store.Table, condition string) error {
 	return inspect(ctx, table, func(tx schema.Tx, l *schema.Layout) error {
 		// A parameter makes it a single statement: the simple protocol would run several.
 		err := schema.Run(tx, "select "+conditionSQL(l, condition, "$1::text", "_u.raw", "now()")+" from (select '{}'::jsonb as raw offset 0) _u limit 0", "")
-		if code := schema.Code(err); !l.Seen() && strings.HasPrefix(code, "42") && code != "42601" {
+		if !l.Seen() && needsColumns(err) {
 			return errNoColumns
 		}
 		return blame(err)
@@ -71,6 +73,26 @@ func Check(ctx context.Context, table *store.Table, condition string) error {
 		return err
 	}
 	return nil
+}
+
+// CheckAgainst is Check for a resource that has no table yet. The sample stands in for its rows.
+func CheckAgainst(ctx context.Context, db *schema.DB, spec schema.Spec, sample []api.Record, condition string) error {
+	var records []string
+	for _, record := range sample {
+		records = append(records, record.JSON)
+	}
+	columns := schema.Preview(spec, records, len(sample) > 0 && sample[0].Integer)
+	_, err := db.Exec(ctx, schema.ReadOnly, fmt.Sprintf("select from (select %s) %s where $1 and (\n%s\n)", columns, pq.QuoteIdentifier(spec.Name), cmp.Or(condition, "true")), false)
+	if schema.Code(err) == schema.UndefinedTable || len(sample) == 0 && needsColumns(err) {
+		return nil
+	}
+	return blame(err)
+}
+
+// needsColumns is true for an error that might go away once the table has its columns.
+func needsColumns(err error) bool {
+	const syntaxError = "42601"
+	return strings.HasPrefix(schema.Code(err), "42") && schema.Code(err) != syntaxError
 }
 
 // Match is a row that satisfies a condition.

@@ -96,7 +96,10 @@ func (f *Fetcher) fault(ctx context.Context, err error) {
 // runOnce starts the reads that are due and that there is room for, and says when more will be.
 func (f *Fetcher) runOnce(ctx context.Context, only []string) (wait time.Duration, err error) {
 	wait = idleWait
-	backlogs, err := f.store.Survey(ctx, 4*f.client.Concurrency()+minListable)
+	// Waiting for a free connection has no limit of its own, and would look like a stall.
+	brief, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	backlogs, err := f.store.Survey(brief, 4*f.client.Concurrency()+minListable)
 	for _, backlog := range backlogs {
 		r := f.readers[backlog.Resource]
 		if r == nil || only != nil && !slices.Contains(only, backlog.Resource) || r.paused() {
@@ -113,7 +116,7 @@ func (f *Fetcher) runOnce(ctx context.Context, only []string) (wait time.Duratio
 			}
 		case backlog.Lane == store.Listable && r.listing.Load():
 		default:
-			if leaseErr := f.lease(ctx, r, backlog.Lane); leaseErr != nil {
+			if leaseErr := f.lease(ctx, brief, r, backlog.Lane); leaseErr != nil {
 				err = leaseErr
 			}
 		}
@@ -121,7 +124,7 @@ func (f *Fetcher) runOnce(ctx context.Context, only []string) (wait time.Duratio
 	return wait, err
 }
 
-func (f *Fetcher) lease(ctx context.Context, r *Reader, lane store.Lane) error {
+func (f *Fetcher) lease(ctx, brief context.Context, r *Reader, lane store.Lane) error {
 	class := int(lane / store.Background)
 	f.mu.Lock()
 	// Twice the requests in flight, so that the API stays busy while answers are written.
@@ -130,7 +133,7 @@ func (f *Fetcher) lease(ctx context.Context, r *Reader, lane store.Lane) error {
 	if room <= 0 {
 		return nil
 	}
-	leases, err := r.table.Lease(ctx, lane, room, inHand)
+	leases, err := r.table.Lease(brief, lane, room, inHand)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, lease := range leases {

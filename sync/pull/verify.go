@@ -12,8 +12,9 @@ import (
 	"github.com/apimirror/apimirror/sync/store"
 )
 
-// Verify compares the provider with the table and reports each difference, in the order of keys. It writes no row.
-func (r *Reader) Verify(ctx context.Context, report func(store.Difference)) error {
+// Verify compares the provider with the table and reports each difference, in the order of keys. It writes no row. A key
+// limits it to one record.
+func (r *Reader) Verify(ctx context.Context, key string, report func(store.Difference)) error {
 	if err := r.learnTime(ctx, r); err != nil {
 		return fmt.Errorf("list %s: %w", r.resource.Name, err)
 	}
@@ -22,12 +23,14 @@ func (r *Reader) Verify(ctx context.Context, report func(store.Difference)) erro
 		return err
 	}
 	defer func() { _ = c.Close(context.WithoutCancel(ctx)) }() // pruning removes what this leaves
-	r.Listed.Store(0)
-	if err := r.walkAll(ctx, true, func(reads []store.Read) error { return c.Add(ctx, reads, false) }); err != nil {
-		return fmt.Errorf("list %s: %w", r.resource.Name, err)
+	if r.Listed.Store(0); key != "" {
+		r.Listed.Store(1)
+		err = r.lookAgain(ctx, c, []store.Difference{{Key: key}})
+	} else if err = r.walkAll(ctx, true, func(reads []store.Read) error { return c.Add(ctx, reads, false) }); err == nil {
+		err = c.AddUnseen(ctx)
 	}
-	if err := c.AddUnseen(ctx); err != nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("compare %s: %w", r.resource.Name, err)
 	}
 	if err := r.settle(ctx, c); err != nil {
 		return fmt.Errorf("look again at %s: %w", r.resource.Name, err)

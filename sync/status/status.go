@@ -58,7 +58,7 @@ type Action struct {
 	Cause    string `json:"cause,omitempty"` // of a failed call
 }
 
-// Failure is a record that is failed or held.
+// Failure is a record whose last read had an error. FailedAt is set once it has no retries left.
 type Failure struct {
 	Resource string      `json:"resource"`
 	ID       string      `json:"id"`
@@ -124,8 +124,8 @@ func ReadIn(tx schema.Tx, db *schema.DB) (*Status, error) {
 	for query, rows := range map[string]any{
 		fmt.Sprintf(resourcesSQL, db.Table("_status")): &s.Resources,
 		actionsSQL: &s.Actions,
-		"select resource, id, attempts, error, failed_at from " + db.Table("_failures") + " order by failed_at desc, id limit 20": &s.Failures,
-		"select resource, hour, source, n as rows from changes where hour > now() - interval '24 hours' order by hour, resource":  &s.Changes,
+		"select resource, key as id, attempts, error, failed_at from marks where error <> '' order by tried_at desc, key limit 20": &s.Failures,
+		"select resource, hour, source, n as rows from changes where hour > now() - interval '24 hours' order by hour, resource":   &s.Changes,
 	} {
 		if err := tx.Select(rows, query); err != nil {
 			return nil, err
@@ -136,4 +136,32 @@ func ReadIn(tx schema.Tx, db *schema.DB) (*Status, error) {
 	}
 	s.diagnose()
 	return s, nil
+}
+
+// Ago words a moment for a person.
+func (s *Status) Ago(t schema.Time) string {
+	switch age := max(0, s.At.Sub(t.Time)); {
+	case t.IsZero():
+		return "never"
+	case age < 2*time.Minute:
+		return fmt.Sprintf("%.0f s ago", age.Seconds())
+	case age < 2*time.Hour:
+		return fmt.Sprintf("%.0f min ago", age.Minutes())
+	case age < 48*time.Hour:
+		return fmt.Sprintf("%.0f h ago", age.Hours())
+	default:
+		return fmt.Sprintf("%.0f days ago", age.Hours()/24)
+	}
+}
+
+// Sweep words where a resource's sweep stands.
+func (s *Status) Sweep(r Resource) string {
+	switch {
+	case r.SweepRead == nil:
+		return s.Ago(r.AuditedAt)
+	case r.LoadedAt.IsZero() || r.Rows == 0:
+		return fmt.Sprintf("loading, %d read", *r.SweepRead)
+	default:
+		return fmt.Sprintf("under way, %d%%", min(99, 100**r.SweepRead/r.Rows))
+	}
 }

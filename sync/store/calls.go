@@ -60,6 +60,9 @@ func (x *txn) queueCalls(p *plan, origin Origin) error {
 // isNews reports whether a change happened at the provider after the action was first configured.
 func (x *txn) isNews(r rules, d decision, action Action, origin Origin) bool {
 	since := action.Since.Add(r.ahead)
+	if d.Stamp.Nanosecond() == 0 && d.source(origin) != Load { // a whole second may hide a moment late in it
+		since = since.Truncate(time.Second).Add(-time.Microsecond)
+	}
 	switch {
 	case d.remove:
 		return d.row != nil && (d.deleteEvent().IsZero() || d.deleteEvent().After(since.Add(-time.Second)))

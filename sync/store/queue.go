@@ -139,8 +139,9 @@ func (s *Store) Waiting(ctx context.Context, resources []string, dueBy time.Time
 	return n, err
 }
 
-// Retry makes failed records due, with all their retries. It returns how many.
-func (t *Table) Retry(ctx context.Context) (int64, error) {
-	return t.DB.Exec(ctx, "", `
-		update marks set due_at = now(), attempts = 0, error = '', failed_at = null where resource = $1 and error <> '' and held = ''`, t.Resource.Name)
+// Retry makes the records that had errors due, with all their retries. It returns how many.
+func Retry(ctx context.Context, db *schema.DB, resources []string) (int64, error) {
+	return db.Exec(ctx, "", `
+		update marks set due_at = now(), attempts = 0, error = '', failed_at = null where resource = any($1::text[]) and error <> '' and held = ''`,
+		schema.Strings(resources))
 }

@@ -1,0 +1,279 @@
+// Package sandbox is a simulated provider, for the demo and the tests. It holds the truth that a mirror is compared
+// with, speaks any dialect, and misbehaves on request.
+package sandbox
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/apimirror/apimirror/api"
+)
+
+// Token is the bearer token that a provider accepts.
+const Token = "sandbox-token-3f9c1a77"
+
+// Fields is a record's content, apart from its id and update time.
+type Fields = map[string]any
+
+// Options describe a provider. Each has a useful zero value.
+type Options struct {
+	Dialect    *api.Dialect
+	Tick       time.Duration // the precision of its stamps
+	Cap        int           // the most that a page holds, whatever is asked
+	NumericIDs bool
+	ClockAhead time.Duration
+	Seed       uint64
+}
+
+// Faults are what goes wrong. The rates are from 0 to 1.
+type Faults struct {
+	Errors, Cuts, ExpiredCursors float64
+	StaleReads                   float64 // served by a replica that is Lag behind
+	Lag, Latency                 time.Duration
+}
+
+// Provider is safe for concurrent use.
+type Provider struct {
+	// Requests counts all requests, and Failed those that it spoilt on purpose.
+	Requests, Failed atomic.Int64
+
+	options   Options
+	dialect   api.Dialect
+	intercept atomic.Pointer[Interceptor]
+
+	mu               sync.Mutex
+	faults           Faults
+	random           *rand.Rand
+	primary, replica state
+	behind           []change // what the replica has yet to apply
+	serial           int
+}
+
+// Interceptor may answer a request itself, or do something before or after it calls serve.
+type Interceptor func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc)
+
+// Record is one version of a record.
+type Record struct {
+	ID      string
+	Stamp   time.Time
+	JSON    string
+	created int
+	flagged bool // deleted, but still listed
+}
+
+// Event is a webhook's body.
+type Event struct{ ID, JSON string }
+
+type state map[string]*collection
+
+type collection struct {
+	live              map[string]*Record
+	byStamp, byCreate []*Record
+}
+
+type change struct {
+	at         time.Time
+	collection string
+	id         string
+	record     *Record // nil for a delete
+}
+
+const feed = "events"
+
+// New returns a provider with some empty collections. Put makes others, such as "orders/7/refunds".
+func New(options Options, collections ...string) *Provider {
+	options.Tick, options.Cap = cmp.Or(options.Tick, time.Millisecond), cmp.Or(options.Cap, 100)
+	p := &Provider{options: options, dialect: api.DefaultDialect(), primary: state{}, replica: state{}, random: rand.New(rand.NewPCG(options.Seed, 1))}
+	if options.Dialect != nil {
+		p.dialect = *options.Dialect
+	}
+	for _, name := range append(collections, feed) {
+		p.primary.open(name)
+		p.replica.open(name)
+	}
+	return p
+}
+
+// Now is the provider's time, as precise as its stamps.
+func (p *Provider) Now() time.Time {
+	return time.Now().Add(p.options.ClockAhead).UTC().Truncate(p.options.Tick)
+}
+
+// SetFaults replaces them.
+func (p *Provider) SetFaults(faults Faults) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.faults = faults
+}
+
+// Intercept replaces the interceptor. nil removes it.
+func (p *Provider) Intercept(interceptor Interceptor) { p.intercept.Store(&interceptor) }
+
+// Write says how a change is stamped and announced.
+type Write struct {
+	At        time.Time // its stamp, if not now
+	Silent    bool      // it is not in the feed
+	Truncated bool      // its event has only the id
+}
+
+// Put creates or replaces a record.
+func (p *Provider) Put(name, id string, fields Fields, how Write) Event {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	verb, record := "created", p.newRecord(id, fields, how)
+	if old := p.primary.open(name).live[id]; old != nil {
+		verb, record.created = "updated", old.created
+	}
+	p.commit(name, id, record)
+	return p.announce(name, verb, record, how)
+}
+
+// Delete removes a record that exists, or flags it if the dialect has a flag.
+func (p *Provider) Delete(name, id string, how Write) Event {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	old := p.primary[name].live[id]
+	var left *Record
+	if flag := p.dialect.Record.Deleted; flag != "" {
+		left = p.newRecord(id, Fields{flag: true}, how)
+		left.created, left.flagged = old.created, true
+	}
+	p.commit(name, id, left)
+	return p.announce(name, "deleted", old, how)
+}
+
+// Seed adds many records at once, with no events. Their ids are "1" and up.
+func (p *Provider) Seed(name string, n int, record func(i int) (Fields, time.Time)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c := p.primary.open(name)
+	for i := range n {
+		fields, at := record(i)
+		r := p.newRecord(strconv.Itoa(i+1), fields, Write{At: at})
+		c.live[r.ID], c.byStamp, c.byCreate = r, append(c.byStamp, r), append(c.byCreate, r)
+	}
+	slices.SortFunc(c.byStamp, byStamp)
+	p.replica[name] = &collection{maps.Clone(c.live), slices.Clone(c.byStamp), slices.Clone(c.byCreate)}
+}
+
+// Live returns a collection's records by id.
+func (p *Provider) Live(name string) map[string]*Record {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	live := maps.Clone(p.primary.open(name).live)
+	maps.DeleteFunc(live, func(_ string, r *Record) bool { return r.flagged })
+	return live
+}
+
+// Record returns a live record, or nil.
+func (p *Provider) Record(name, id string) *Record {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r := p.primary.open(name).live[id]; r != nil && !r.flagged {
+		return r
+	}
+	return nil
+}
+
+func (p *Provider) newRecord(id string, fields Fields, how Write) *Record {
+	p.serial++
+	r := &Record{ID: id, Stamp: cmp.Or(how.At, p.Now()).UTC().Truncate(p.options.Tick), created: p.serial}
+	all := Fields{p.dialect.Record.ID: p.idValue(id)}
+	if shape := p.dialect.Record; shape.Updated != "" {
+		all[shape.Updated] = formatTime(r.Stamp, shape.TimeFormat, shape.TimeZone)
+	}
+	maps.Copy(all, fields)
+	r.JSON = encode(all)
+	return r
+}
+
+func (p *Provider) idValue(id string) any {
+	if p.options.NumericIDs && strings.Trim(id, "0123456789") == "" {
+		return json.Number(id)
+	}
+	return id
+}
+
+func (p *Provider) announce(name, verb string, record *Record, how Write) Event {
+	p.serial++
+	data := Fields{"object": json.RawMessage(record.JSON)}
+	if how.Truncated {
+		data = Fields{"object": Fields{p.dialect.Record.ID: p.idValue(record.ID)}, "object_truncated": true}
+	}
+	event := &Record{ID: fmt.Sprintf("evt_%09d", p.serial), Stamp: p.Now(), created: p.serial}
+	event.JSON = encode(Fields{"id": event.ID, "type": strings.TrimSuffix(name, "s") + "." + verb, "timestamp": event.Stamp, "data": data})
+	if !how.Silent {
+		p.commit(feed, event.ID, event)
+	}
+	return Event{event.ID, event.JSON}
+}
+
+func (p *Provider) commit(name, id string, record *Record) {
+	c := change{time.Now(), name, id, record}
+	p.primary.apply(c)
+	p.behind = append(p.behind, c)
+	p.catchUp()
+}
+
+func (p *Provider) catchUp() {
+	for len(p.behind) > 0 && time.Since(p.behind[0].at) >= p.faults.Lag {
+		p.replica.apply(p.behind[0])
+		p.behind = p.behind[1:]
+	}
+}
+
+func (s state) open(name string) *collection {
+	if s[name] == nil {
+		s[name] = &collection{live: map[string]*Record{}}
+	}
+	return s[name]
+}
+
+func (s state) apply(change change) {
+	c := s.open(change.collection)
+	move := func(list *[]*Record, order func(a, b *Record) int) {
+		if old := c.live[change.id]; old != nil {
+			i, _ := slices.BinarySearchFunc(*list, old, order)
+			*list = slices.Delete(*list, i, i+1)
+		}
+		if change.record != nil {
+			i, _ := slices.BinarySearchFunc(*list, change.record, order)
+			*list = slices.Insert(*list, i, change.record)
+		}
+	}
+	move(&c.byStamp, byStamp)
+	move(&c.byCreate, byCreation)
+	if c.live[change.id] = change.record; change.record == nil {
+		delete(c.live, change.id)
+	}
+}
+
+func byStamp(a, b *Record) int    { return cmp.Or(a.Stamp.Compare(b.Stamp), cmp.Compare(a.ID, b.ID)) }
+func byCreation(a, b *Record) int { return cmp.Compare(a.created, b.created) }
+
+func encode(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // only this program's own values get here
+	}
+	return string(text)
+}
+
+// Truth is a collection as one JSON object, by id.
+func (p *Provider) Truth(name string) string {
+	records := map[string]json.RawMessage{}
+	for id, record := range p.Live(name) {
+		records[id] = json.RawMessage(record.JSON)
+	}
+	return encode(records)
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/cmd/apimirror/internal/output"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "check [RESOURCE...]", Short: "Try the configuration against the live API and database, with reads only",
+		RunE: a.command(a.check),
+	}
+}
+
+func (a *app) check(ctx context.Context, args []string) error {
+	c, resources, err := a.loadFor(args)
+	if err != nil {
+		return err
+	}
+	m, err := a.open(ctx, c)
+	if err != nil {
+		return err
+	}
+	failures := 0
+	m.Check(ctx, resources, m.secrets.Verifier != nil, func(subject string, finding api.Finding) {
+		if finding.Verdict == api.Fail {
+			failures++
+		}
+		fmt.Printf("%-4s  %s: %s\n", finding.Verdict, subject, output.Printable(finding.Text))
+	})
+	if failures > 0 {
+		fmt.Printf("%d checks failed. Keys such as list.since go under [api] for all resources, or under [resources.NAME] for one.\n", failures)
+		return errFound
+	}
+	fmt.Println("All checks passed.")
+	return nil
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+)
+
+// The manual's examples are the originals. go:embed cannot reach outside its package.
+//
+//go:generate sh -c "cp ../../docs/examples/*.toml profiles/"
+//go:embed profiles/*.toml
+var profiles embed.FS
+
+type initOptions struct{ profile, name, header, caFile string }
+
+func (a *app) initCommand() *cobra.Command {
+	var options initOptions
+	command := &cobra.Command{
+		Use: "init URL | --profile NAME", Short: "Write a first configuration, from a list's URL or an example", Args: cobra.MaximumNArgs(1),
+		RunE: a.command(func(ctx context.Context, args []string) error {
+			if (len(args) == 0) == (options.profile == "") {
+				return config.Error("give either a list's URL, or --profile with one of " + profileNames())
+			}
+			if _, err := os.Lstat(a.path()); err == nil {
+				return config.Error(a.path() + " exists already: name another file with --config")
+			}
+			if options.profile != "" {
+				text, err := profiles.ReadFile("profiles/" + options.profile + ".toml")
+				if err != nil {
+					return config.Error(fmt.Sprintf("there is no profile %q, only %s", options.profile, profileNames()))
+				}
+				return a.writeConfig(string(text), "Edit it, then run `apimirror check`.")
+			}
+			text, err := a.infer(ctx, args[0], options)
+			if err == nil {
+				err = a.writeConfig(text, "Checking it:")
+			}
+			if err != nil {
+				return err
+			}
+			return a.check(ctx, nil)
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.profile, "profile", "", "write an example: "+profileNames())
+	flags.StringVar(&options.name, "name", "", "the table's name (default: the end of the URL's path)")
+	flags.StringVar(&options.header, "auth-header", "", "the header that takes APIMIRROR_API_TOKEN, with any prefix, as in \"Authorization: Key \"")
+	flags.StringVar(&options.caFile, "ca-file", "", "a private CA's certificate")
+	return command
+}
+
+func profileNames() string {
+	files, _ := profiles.ReadDir("profiles") // embedded, so it is there
+	var names []string
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(file.Name(), ".toml"))
+	}
+	return strings.Join(names, ", ")
+}
+
+func (a *app) writeConfig(text, next string) error {
+	file, err := os.OpenFile(a.path(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err == nil {
+		fmt.Printf("Wrote %s. %s\n", a.path(), next)
+	}
+	return err
+}
+
+var notInName = regexp.MustCompile(`^[^a-z]+|[^a-z0-9]+`)
+
+// usualAuths are tried in turn when the user names none.
+var usualAuths = []api.Auth{
+	{Type: api.AuthBearer}, {Type: api.AuthHeader, Name: "Authorization", Prefix: "token "}, {Type: api.AuthHeader, Name: "Authorization", Prefix: "Token "},
+	{Type: api.AuthHeader, Name: "X-API-Key"}, {Type: api.AuthHeader, Name: "X-Auth-Token"}, {Type: api.AuthBasic},
+}
+
+func (a *app) infer(ctx context.Context, rawURL string, options initOptions) (string, error) {
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Host == "" || !config.IsSecure(rawURL) {
+		return "", config.Error("the URL must begin with https://, or with http:// on this machine")
+	}
+	token, err := a.env.Secret(config.APIToken)
+	if err != nil {
+		return "", err
+	}
+	auths, query := usualAuths, map[string]string{}
+	if name, prefix, _ := strings.Cut(options.header, ":"); name != "" {
+		auths = []api.Auth{{Type: api.AuthHeader, Name: name, Prefix: strings.TrimLeft(prefix, " ")}}
+	} else if token == "" {
+		auths = auths[:1]
+	}
+	if _, given := u.User.Password(); given {
+		return "", config.Error("put the password in " + config.APIToken + ", and leave only the user in the URL")
+	} else if u.User != nil {
+		auths = []api.Auth{{Type: api.AuthBasic, User: u.User.Username()}}
+	}
+	for name, values := range u.Query() {
+		switch {
+		case token != "" && values[0] == token:
+			auths = []api.Auth{{Type: api.AuthQuery, Name: name}}
+		case secretParam.MatchString(name):
+			return "", config.Error(fmt.Sprintf("the parameter %s looks like a secret: put its value in %s too, so that it stays out of the file", name, config.APIToken))
+		case !api.IsPagingParam(name):
+			query[name] = values[0]
+		}
+	}
+	draft := config.Draft{BaseURL: u.Scheme + "://" + u.Host, CAFile: options.caFile, Name: options.name}
+	if draft.Name == "" {
+		last := strings.TrimSuffix(path.Base(u.Path), ".json")
+		draft.Name = cmp.Or(strings.Trim(notInName.ReplaceAllString(strings.ToLower(last), "_"), "_"), "records")
+	}
+	roots, err := config.RootCAs(options.caFile)
+	if err != nil {
+		return "", err
+	}
+	var firstErr error
+	for _, draft.Auth = range auths {
+		client := api.NewClient(api.Options{
+			BaseURL: &url.URL{Scheme: u.Scheme, Host: u.Host}, Auth: draft.Auth, Concurrency: 1, Timeout: 30 * time.Second, RootCAs: roots, UserAgent: userAgent(),
+		}, api.Credentials{Token: token})
+		if draft.Dialect, err = client.Infer(ctx, cmp.Or(u.EscapedPath(), "/"), query); err == nil {
+			return draft.Text()
+		}
+		if kind := api.KindOf(err); kind != api.Rejected && kind != api.Refused {
+			return "", fmt.Errorf("read the list: %w", err)
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return "", fmt.Errorf("read the list: %w; is %s set, and does it need --auth-header?", firstErr, config.APIToken)
+}
+
+var secretParam = regexp.MustCompile(`(?i)^(access_?|api_?|auth_?|private_?)?(token|key|secret|password)$`)

@@ -1,0 +1,36 @@
+package config
+
+import (
+	_ "embed"
+	"encoding/json"
+	"strings"
+	"text/template"
+
+	"github.com/apimirror/apimirror/api"
+)
+
+// Draft is what init has found out.
+type Draft struct {
+	BaseURL, CAFile, Name string
+	Auth                  api.Auth
+	api.Dialect
+}
+
+//go:embed draft.tmpl
+var draftText string
+
+// quote makes a TOML string, whose escapes include JSON's.
+func quote(text string) (string, error) {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(text)
+	return strings.TrimSpace(quoted.String()), err
+}
+
+// Text is the commented file.
+func (d Draft) Text() (string, error) {
+	var text strings.Builder
+	err := template.Must(template.New("").Funcs(template.FuncMap{"q": quote}).Parse(draftText)).Execute(&text, d)
+	return text.String(), err
+}

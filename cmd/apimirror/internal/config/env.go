@@ -1,0 +1,175 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Env is a process's environment.
+type Env map[string]string
+
+// Environment is this process's.
+func Environment() Env {
+	env := Env{}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	return env
+}
+
+// The variables that hold secrets. Each also has a _FILE form.
+const (
+	APIToken          = "APIMIRROR_API_TOKEN"
+	OAuthClientSecret = "APIMIRROR_OAUTH_CLIENT_SECRET"
+	OAuthRefreshToken = "APIMIRROR_OAUTH_REFRESH_TOKEN"
+	WebhookSecrets    = "APIMIRROR_WEBHOOK_SECRETS"
+	ActionSecret      = "APIMIRROR_ACTION_SECRET"
+	HashKey           = "APIMIRROR_HASH_KEY"
+	AlertURL          = "APIMIRROR_ALERT_URL"
+	DatabaseURL       = "APIMIRROR_DATABASE_URL"
+)
+
+// The other variables.
+const (
+	ConfigFile = "APIMIRROR_CONFIG"
+	StateDir   = "APIMIRROR_STATE_DIR"
+	SecretsDir = "APIMIRROR_SECRETS_DIR"
+)
+
+// SecretVariables lists the fixed ones.
+var SecretVariables = []string{APIToken, OAuthClientSecret, OAuthRefreshToken, WebhookSecrets, ActionSecret, HashKey, AlertURL, DatabaseURL}
+
+var reference = regexp.MustCompile(`\$\{(\w+)\}`)
+
+// secretsPrefix is what a secret's name is added to, to get its file in the folder of secrets. systemd names the files of
+// a folder of credentials after the folder's own name, and does not renew them on a reload: the unit then fills SecretsDir.
+func (e Env) secretsPrefix() string {
+	if _, err := os.Stat(e[SecretsDir]); e[SecretsDir] != "" && (e["CREDENTIALS_DIRECTORY"] == "" || !errors.Is(err, os.ErrNotExist)) {
+		return e[SecretsDir] + "/"
+	}
+	if dir := e["CREDENTIALS_DIRECTORY"]; dir != "" {
+		return dir + "/secrets_"
+	}
+	return ""
+}
+
+// Secret is "" if it is not set.
+func (e Env) Secret(name string) (string, error) {
+	value, path := strings.TrimSpace(e[name]), e[name+"_FILE"]
+	switch prefix := e.secretsPrefix(); {
+	case value != "" && path != "":
+		return "", Error(fmt.Sprintf("both %s and %[1]s_FILE are set: keep one", name))
+	case value != "" || path == "" && prefix == "":
+		return value, nil
+	case path == "":
+		path = prefix + name
+		if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+			return "", nil
+		}
+	}
+	text, err := readFile(path)
+	if failure, ok := errors.AsType[*os.PathError](err); ok {
+		err = failure.Err // the path may be a secret that was put in the wrong variable
+	}
+	if value = strings.TrimSpace(text); err == nil && value == "" {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return "", Error(fmt.Sprintf("cannot use the file for %s (%[1]s_FILE): %v", name, err))
+	}
+	return value, nil
+}
+
+// line is a secret that has to fit into a header or a URL.
+func (e Env) line(name string) (string, error) {
+	value, err := e.Secret(name)
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		return "", Error(name + " has more than one line, or a control character")
+	}
+	return value, err
+}
+
+func (e Env) list(name string) ([]string, error) {
+	value, err := e.Secret(name)
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }), err
+}
+
+// expand replaces each ${NAME} with a secret.
+func (e Env) expand(text string) (string, error) {
+	var problems []error
+	text = reference.ReplaceAllStringFunc(text, func(match string) string {
+		name := match[2 : len(match)-1]
+		value, err := e.line(name)
+		if err == nil && value == "" {
+			err = Error(fmt.Sprintf("the configuration uses %s, but neither %s nor %[2]s_FILE is set", match, name))
+		}
+		problems = append(problems, err)
+		return value
+	})
+	return text, errors.Join(problems...)
+}
+
+func (e Env) expandAll(headers map[string]string) (map[string]string, error) {
+	expanded := map[string]string{}
+	for name, value := range headers {
+		var err error
+		if expanded[name], err = e.expand(value); err != nil {
+			return nil, err
+		}
+	}
+	return expanded, nil
+}
+
+// StateDir is where the embedded database lives.
+func (e Env) StateDir() (string, error) {
+	systemd, _, _ := strings.Cut(e["STATE_DIRECTORY"], ":")
+	if dir := cmp.Or(e[StateDir], systemd); dir != "" {
+		return dir, nil
+	}
+	if e["XDG_STATE_HOME"] == "" && e["HOME"] == "" {
+		return "", Error("there is no home folder for the embedded database: set " + StateDir + " or " + DatabaseURL)
+	}
+	return filepath.Join(cmp.Or(e["XDG_STATE_HOME"], filepath.Join(e["HOME"], ".local", "state")), "apimirror"), nil
+}
+
+// checkVariables refuses a misspelt name, which could send data to the embedded database or leave webhooks off.
+func (c *Config) checkVariables() error {
+	secrets := slices.Clone(SecretVariables)
+	texts := slices.Collect(maps.Values(c.API.Headers))
+	for _, a := range c.Actions {
+		texts = slices.AppendSeq(append(texts, a.URL), maps.Values(a.Headers))
+	}
+	for _, match := range reference.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
+		secrets = append(secrets, match[1])
+	}
+	names := slices.Sorted(maps.Keys(c.Env))
+	if prefix := c.Env.secretsPrefix(); prefix != "" {
+		dir, start := filepath.Split(prefix)
+		files, err := os.ReadDir(dir)
+		if err != nil {
+			return Error(fmt.Sprintf("cannot read the folder of secrets (%s): %v", SecretsDir, err))
+		}
+		for _, file := range files {
+			if name := strings.TrimPrefix(file.Name(), start); !strings.ContainsAny(name, ".~") { // editors leave such files
+				names = append(names, name)
+			}
+		}
+	}
+	for _, name := range names {
+		known := slices.Contains(secrets, strings.TrimSuffix(name, "_FILE")) || slices.Contains([]string{ConfigFile, StateDir, SecretsDir}, name)
+		if strings.HasPrefix(name, "APIMIRROR_") && !known {
+			return Error(fmt.Sprintf("unknown variable %s: the known ones are %s, their _FILE forms, %s, %s and %s",
+				name, strings.Join(secrets, ", "), ConfigFile, StateDir, SecretsDir))
+		}
+	}
+	return nil
+}

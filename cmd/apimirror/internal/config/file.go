@@ -1,0 +1,125 @@
+// Package config reads the configuration file and the secrets.
+//
+// Guarantees:
+//   - An unknown key or variable is an error, and an error in the file names the file, the line and the key.
+//   - No error holds a secret.
+package config
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/webhook"
+)
+
+// File is the configuration file. docs/configuration.md describes each key.
+type File struct {
+	API      API `toml:"api"`
+	Database struct {
+		Schema     string `toml:"schema"`
+		ReaderRole string `toml:"reader_role"`
+		Listen     string `toml:"listen"`
+	} `toml:"database"`
+	Webhook struct {
+		Listen string `toml:"listen"`
+		webhook.Scheme
+	} `toml:"webhook"`
+	Admin struct {
+		Listen string `toml:"listen"`
+	} `toml:"admin"`
+	Schedule struct {
+		Poll    string   `toml:"poll"`
+		Events  string   `toml:"events"`
+		Audit   string   `toml:"audit"`
+		Overlap Duration `toml:"overlap"`
+	} `toml:"schedule"`
+	Retry struct {
+		FirstDelay Duration `toml:"first_delay"`
+	} `toml:"retry"`
+	Retention struct {
+		Events         Duration `toml:"events"`
+		DeletedContent Duration `toml:"deleted_content"`
+		Tombstones     Duration `toml:"tombstones"`
+		Calls          Duration `toml:"calls"`
+		History        Duration `toml:"history"`
+	} `toml:"retention"`
+	Alerts struct {
+		URL string `toml:"url"`
+	} `toml:"alerts"`
+	Resources map[string]*Resource `toml:"resources"`
+	Actions   []Action             `toml:"actions"`
+}
+
+// API is the [api] table.
+type API struct {
+	BaseURL     string            `toml:"base_url"`
+	MovedFrom   string            `toml:"moved_from"`
+	AllowHTTP   bool              `toml:"allow_http"`
+	CAFile      string            `toml:"ca_file"`
+	Concurrency int               `toml:"concurrency"`
+	MaxRPS      float64           `toml:"max_rps"`
+	Timeout     Duration          `toml:"timeout"`
+	Headers     map[string]string `toml:"headers"`
+	Auth        api.Auth          `toml:"auth"`
+	Event       api.Envelope      `toml:"event"`
+	Feed        api.Feed          `toml:"feed"`
+	api.Dialect
+}
+
+// Resource is a [resources.NAME] table. Its dialect is the API's, with its own keys on top.
+type Resource struct {
+	Parent   string         `toml:"parent"`
+	Poll     string         `toml:"poll"`
+	Audit    string         `toml:"audit"`
+	Columns  map[string]any `toml:"columns"`
+	Children []string       `toml:"children"`
+	Exclude  []string       `toml:"exclude"`
+	Hash     []string       `toml:"hash"`
+	History  bool           `toml:"history"`
+	api.Dialect
+}
+
+// Action is an [[actions]] table.
+type Action struct {
+	Name     string            `toml:"name"`
+	Resource string            `toml:"resource"`
+	On       string            `toml:"on"`
+	When     string            `toml:"when"`
+	URL      string            `toml:"url"`
+	Headers  map[string]string `toml:"headers"`
+	Body     string            `toml:"body"`
+}
+
+const day = 24 * time.Hour
+
+func defaults() File {
+	var f File
+	f.API = API{Concurrency: 8, Timeout: Duration{30 * time.Second}, Auth: api.Auth{Type: api.AuthBearer}, Event: api.DefaultEnvelope(), Dialect: api.DefaultDialect()}
+	f.Database.Schema = "mirror"
+	f.Webhook.Listen, f.Webhook.Scheme = "127.0.0.1:8080", webhook.DefaultScheme()
+	f.Admin.Listen = "127.0.0.1:9464"
+	f.Schedule.Poll, f.Schedule.Events, f.Schedule.Audit, f.Schedule.Overlap = "@every 1m", "@every 1m", "0 3 * * *", Duration{5 * time.Minute}
+	f.Retry.FirstDelay = Duration{5 * time.Second}
+	f.Retention.Events, f.Retention.DeletedContent, f.Retention.Tombstones, f.Retention.Calls = Duration{45 * day}, Duration{30 * day}, Duration{365 * day}, Duration{30 * day}
+	return f
+}
+
+// Duration is a struct so that a bare number is refused, and not taken for nanoseconds.
+type Duration struct{ time.Duration }
+
+// UnmarshalText also takes whole days, as in "30d".
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	d.Duration, err = time.ParseDuration(string(text))
+	if number, ok := strings.CutSuffix(string(text), "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		d.Duration = time.Duration(days) * day
+	}
+	if err != nil || d.Duration < 0 {
+		return fmt.Errorf(`%q is not a duration such as "30s", "5m" or "30d"`, text)
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/schema"
+	engine "github.com/apimirror/apimirror/sync"
+	"github.com/apimirror/apimirror/sync/action"
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+var (
+	sqlName    = regexp.MustCompile(`^[a-z][a-z0-9_]{0,47}$`)
+	actionName = regexp.MustCompile(`^[\w.-]{1,100}$`)
+)
+
+const sqlNameRule = "must be up to 48 lower-case letters, digits and underscores, beginning with a letter"
+
+func (c *Config) mistakes() []api.Mistake {
+	mistakes := slices.Concat(
+		api.Under("api", c.API.mistakes()),
+		api.Unless(sqlName.MatchString(c.Database.Schema) && !strings.HasPrefix(c.Database.Schema, "pg_"), "database.schema", sqlNameRule),
+		address("webhook.listen", c.Webhook.Listen), address("admin.listen", c.Admin.Listen), address("database.listen", cmp.Or(c.Database.Listen, ":0")),
+		api.Under("webhook", c.Webhook.Mistakes()),
+		scheduleMistakes("schedule.poll", c.Schedule.Poll), scheduleMistakes("schedule.events", c.Schedule.Events), scheduleMistakes("schedule.audit", c.Schedule.Audit),
+		api.Unless(c.Schedule.Overlap.Duration >= time.Second, "schedule.overlap", "must be at least a second"),
+		api.Unless(c.Retry.FirstDelay.Duration > 0, "retry.first_delay", "must be more than zero"),
+		api.Unless(c.Retention.Events.Duration > 2*c.Schedule.Overlap.Duration, "retention.events", "must be longer than two overlaps, or events would count twice"),
+		api.Unless(c.Retention.Tombstones.Duration >= day, "retention.tombstones", "must be at least a day, over which deletes are counted"),
+		api.Unless(c.Alerts.URL == "" || isWebURL(c.Alerts.URL), "alerts.url", "is not an http or https URL"),
+		api.Unless(len(c.Resources) > 0, "resources", "needs at least one table, such as [resources.clients]"),
+	)
+	tables := map[string]bool{}
+	for _, name := range c.ResourceNames() {
+		mistakes = append(mistakes, api.Unless(sqlName.MatchString(name), "resources."+name, sqlNameRule+"; list.path can hold the API's own spelling")...)
+		spec, wrong := c.spec(name)
+		mistakes = append(mistakes, api.Under("resources."+name, append(wrong, c.resourceMistakes(c.Resources[name], spec)...))...)
+		for _, table := range spec.TableNames() {
+			mistakes = append(mistakes, api.Unless(!tables[table] && len(table) <= schema.MaxNameBytes, "resources."+name,
+				fmt.Sprintf("the table name %s is taken, or longer than %d bytes", table, schema.MaxNameBytes))...)
+			tables[table] = true
+		}
+	}
+	for i, a := range c.Actions {
+		mistakes = append(mistakes, api.Under(fmt.Sprint("actions.", i+1), c.actionMistakes(a, c.Actions[:i]))...)
+	}
+	return mistakes
+}
+
+// ResourceNames lists the resources by name, the nested ones last.
+func (c *Config) ResourceNames() []string {
+	return slices.SortedFunc(maps.Keys(c.Resources), func(a, b string) int {
+		return cmp.Or(cmp.Compare(c.Resources[a].Parent, c.Resources[b].Parent), cmp.Compare(a, b))
+	})
+}
+
+func (a API) mistakes() []api.Mistake {
+	base, _ := url.Parse(a.BaseURL) // isWebURL comes first
+	return slices.Concat(
+		a.secureURL("base_url", a.BaseURL),
+		api.Unless(!isWebURL(a.BaseURL) || base.User == nil && base.RawQuery == "" && base.Fragment == "", "base_url",
+			"cannot hold credentials or parameters: use api.auth and api.list.query"),
+		api.Unless(a.Concurrency >= 1 && a.Concurrency <= 256, "concurrency", "must be from 1 to 256"),
+		api.Unless(a.MaxRPS >= 0, "max_rps", "cannot be negative"),
+		api.Unless(a.Timeout.Duration > 0, "timeout", "must be more than zero"),
+		api.Under("auth", a.Auth.Mistakes()), a.secureURL("auth.token_url", cmp.Or(a.Auth.TokenURL, "https://unused")),
+		api.Under("event", a.Event.Mistakes()), api.Under("feed", a.Feed.Mistakes()))
+}
+
+func (a API) secureURL(key, text string) []api.Mistake {
+	if !isWebURL(text) {
+		return api.Unless(false, key, "must be a URL such as https://api.example.com")
+	}
+	return api.Unless(a.AllowHTTP || IsSecure(text), key, "would send the token unencrypted: use https, or set api.allow_http = true")
+}
+
+// IsSecure reports whether a URL is HTTPS or stays on this machine.
+func IsSecure(text string) bool {
+	u, err := url.Parse(text)
+	if err != nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(u.Hostname()) // a name is no loopback address
+	return u.Scheme == "https" || u.Hostname() == "localhost" || ip.IsLoopback()
+}
+
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+func address(key, text string) []api.Mistake {
+	_, port, err := net.SplitHostPort(text)
+	if err == nil {
+		_, err = net.LookupPort("tcp", port)
+	}
+	return api.Unless(err == nil, key, fmt.Sprintf("%q is not an address such as 127.0.0.1:8080", text))
+}
+
+func scheduleMistakes(key, text string) []api.Mistake {
+	_, err := engine.ParseSchedule(text)
+	return api.Unless(err == nil, key, fmt.Sprint(err))
+}
+
+func (c *Config) resourceMistakes(r *Resource, spec schema.Spec) []api.Mistake {
+	parent := c.Resources[r.Parent]
+	mistakes := slices.Concat(
+		r.Mistakes(r.Parent != ""),
+		api.Unless(r.Parent == "" || parent != nil && parent.Parent == "", "parent", "must name a resource that is not nested itself"),
+		api.Unless(r.Parent == "" || len(r.Hints.Types) == 0 || r.Hints.RecordID != "", "hints.record_id", "must give the parent's id, in a nested resource"),
+		scheduleMistakes("poll", cmp.Or(r.Poll, "off")), scheduleMistakes("audit", cmp.Or(r.Audit, "off")))
+	// The mirror finds, orders and fetches records by these, from what is stored.
+	needed := append(r.StampPaths(), r.Record.ID)
+	needed = append(needed, api.PathFields(r.Get.Path, "")...)
+	for _, other := range c.Resources {
+		if other.Parent == spec.Name {
+			needed = append(needed, api.PathFields(other.List.Path+other.Get.Path, "parent.")...)
+		}
+	}
+	for key, paths := range map[string][]string{"exclude": r.Exclude, "hash": r.Hash, "children": r.Children} {
+		for _, path := range paths {
+			steps := schema.SplitPath(path)
+			covers := func(field string) bool {
+				fieldSteps := schema.SplitPath(field)
+				return len(steps) <= len(fieldSteps) && slices.EqualFunc(steps, fieldSteps[:len(steps)], func(a, b string) bool { return a == b || a == "*" })
+			}
+			mistakes = slices.Concat(mistakes,
+				api.Unless(!slices.Contains(steps, ""), key, fmt.Sprintf("%q is not a path such as card.number", path)),
+				api.Unless(key == "children" || !slices.ContainsFunc(needed, covers), key, fmt.Sprintf("%q identifies or dates a record, so it has to be stored", path)))
+		}
+	}
+	return mistakes
+}
+
+// spec describes a resource's tables, and lists what is wrong with its pins.
+func (c *Config) spec(name string) (schema.Spec, []api.Mistake) {
+	r := c.Resources[name]
+	pins, mistakes := readPins("", r.Columns)
+	return schema.Spec{
+		Name: name, Parent: r.Parent, IDField: r.Record.ID, StampField: r.Record.Updated, Pins: pins,
+		Children: r.Children, History: r.History, Exclude: r.Exclude, Hash: r.Hash,
+	}, api.Under("columns", mistakes)
+}
+
+// readPins takes `path = "type"` and `name = { path = …, type = … }`. A path that is not quoted arrives as nested tables.
+func readPins(prefix string, table map[string]any) (pins []schema.Pin, mistakes []api.Mistake) {
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		pin := schema.Pin{Path: prefix + key}
+		typeName, _ := table[key].(string) // anything else is refused below
+		if inner, ok := table[key].(map[string]any); ok {
+			path, named := inner["path"].(string)
+			if typeName, _ = inner["type"].(string); !named || len(inner) != 2 {
+				more, wrong := readPins(pin.Path+".", inner)
+				pins, mistakes = append(pins, more...), append(mistakes, wrong...)
+				continue
+			}
+			pin = schema.Pin{Name: pin.Path, Path: path}
+		}
+		pin.Type = schema.Type(typeName)
+		pins = append(pins, pin)
+		mistakes = slices.Concat(mistakes, api.OneOf(prefix+key, typeName, schema.Types...),
+			api.Unless(!slices.Contains(schema.SplitPath(pin.Path), ""), prefix+key, "is not a path such as address.city"))
+	}
+	return pins, mistakes
+}
+
+func (c *Config) actionMistakes(a Action, earlier []Action) []api.Mistake {
+	on, bodyErr := cmp.Or(a.On, store.OnMatch), action.CheckBody(a.Body)
+	return slices.Concat(
+		api.Unless(actionName.MatchString(a.Name), "name", "must be letters, digits, dots, dashes and underscores"),
+		api.Unless(!slices.ContainsFunc(earlier, func(b Action) bool { return b.Name == a.Name }), "name", "is another action's too"),
+		api.OneOf("resource", a.Resource, c.ResourceNames()...),
+		api.OneOf("on", on, store.OnMatch, store.OnChange, store.OnDelete),
+		api.Unless(on != store.OnMatch || strings.TrimSpace(a.When) != "", "when", `is required, unless on = "change" or "delete"`),
+		api.Unless(isWebURL(a.URL) || reference.MatchString(a.URL), "url", "must be an http or https URL, or ${VARIABLE}"),
+		api.Unless(bodyErr == nil, "body", fmt.Sprint(bodyErr)))
+}

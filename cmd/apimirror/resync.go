@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+	engine "github.com/apimirror/apimirror/sync"
+)
+
+func (a *app) resyncCommand() *cobra.Command {
+	var (
+		job                engine.Resync
+		dryRun, newHashKey bool
+	)
+	command := &cobra.Command{
+		Use: "resync [RESOURCE...]", Short: "Read everything again, and repair what differs",
+		RunE: a.command(func(ctx context.Context, args []string) error {
+			c, resources, err := a.loadFor(args)
+			if err != nil {
+				return err
+			}
+			if job.Resources = resources; job.ID != "" && len(resources) != 1 {
+				return config.Error("--id needs exactly one resource, as in `apimirror resync " + resources[0] + " --id ID`")
+			}
+			if newHashKey && (len(args) > 0 || job.ID != "" || dryRun) {
+				return config.Error("--new-hash-key concerns every resource, so it goes with no resource, --id or --dry-run")
+			}
+			m, err := a.open(ctx, c, func(settings *engine.Config) { settings.NewHashKey = newHashKey })
+			if err != nil {
+				return err
+			}
+			if dryRun {
+				return a.verify(ctx, m, resources, job.ID, &dryRunReport{})
+			}
+			stop := a.progress(m, resources)
+			reports, err := m.Resync(ctx, job)
+			stop()
+			return printReports(reports, err)
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&job.ID, "id", "", "read only this record (`ID`, or PARENT/ID in a nested resource)")
+	flags.BoolVar(&dryRun, "dry-run", false, "only report what would change")
+	flags.BoolVar(&job.AcceptOlder, "accept-older", false, "take versions that are older than the mirror's")
+	flags.BoolVar(&job.AcceptDeletes, "accept-deletes", false, "release deletes that are held as too many")
+	flags.BoolVar(&newHashKey, "new-hash-key", false, "hash everything anew, with a changed APIMIRROR_HASH_KEY")
+	return command
+}

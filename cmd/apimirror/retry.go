@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/apimirror/apimirror/sync/action"
+	"github.com/apimirror/apimirror/sync/store"
+)
+
+func (a *app) retryCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "retry [RESOURCE...]", Short: "Queue failed records and calls again",
+		RunE: a.command(func(ctx context.Context, args []string) error {
+			c, resources, err := a.loadFor(args)
+			if err != nil {
+				return err
+			}
+			db, err := a.database(ctx, c)
+			if err != nil {
+				return err
+			}
+			if err := db.Ready(ctx); err != nil {
+				return err
+			}
+			records, err := store.Retry(ctx, db, resources)
+			if err != nil {
+				return err
+			}
+			calls, err := action.Retry(ctx, db, resources)
+			if err == nil {
+				fmt.Printf("Queued %d records and %d calls, for the daemon or the next sync.\n", records, calls)
+			}
+			return err
+		}),
+	}
+}

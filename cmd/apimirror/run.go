@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/apimirror/apimirror/cmd/apimirror/internal/admin"
+	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+	"github.com/apimirror/apimirror/sync/store"
+	"github.com/apimirror/apimirror/webhook"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "run", Short: "Run the daemon: receive webhooks and follow the schedule", Args: cobra.NoArgs,
+		RunE: a.command(func(ctx context.Context, _ []string) error {
+			a.daemon = true
+			reloads := make(chan os.Signal, 1)
+			signal.Notify(reloads, syscall.SIGHUP) // from the start, or an early reload would end the process
+			c, err := a.load()
+			if err != nil {
+				return err
+			}
+			m, err := a.open(ctx, c)
+			if err != nil {
+				return err
+			}
+			s, err := a.listen(m)
+			if err != nil {
+				return err
+			}
+			go s.supervise(ctx, reloads)
+			return s.serve(ctx)
+		}),
+	}
+}
+
+// service is a daemon with its ports.
+type service struct {
+	*app
+	mirror
+	webhooks               *webhook.Handler // nil without a webhook secret
+	webhookPort, adminPort net.Listener
+}
+
+func (a *app) listen(m mirror) (s *service, err error) {
+	s = &service{app: a, mirror: m}
+	if s.adminPort, err = net.Listen("tcp", m.config.Admin.Listen); err != nil {
+		return nil, fmt.Errorf("open the admin port (check admin.listen): %w", err)
+	}
+	if m.secrets.Verifier == nil {
+		a.log.Info("no webhook port is open, since " + config.WebhookSecrets + " is not set; the mirror converges by polling")
+		return s, nil
+	}
+	if s.webhookPort, err = net.Listen("tcp", m.config.Webhook.Listen); err != nil {
+		return nil, fmt.Errorf("open the webhook port (check webhook.listen): %w", err)
+	}
+	s.webhooks = webhook.NewHandler(m.secrets.Verifier, m.Events(), m.Store, a.log)
+	a.log.Info("receiving webhooks", "url", "http://"+s.webhookPort.Addr().String()+"/webhooks")
+	return s, nil
+}
+
+// serve returns once the context has ended and the deliveries under way have been answered.
+func (s *service) serve(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	host := func(server *http.Server, port net.Listener) {
+		group.Go(func() error {
+			if err := server.Serve(port); !errors.Is(err, http.ErrServerClosed) {
+				return err
+			}
+			return nil
+		})
+		group.Go(func() error {
+			<-ctx.Done()
+			patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+			defer cancel()
+			_ = server.Shutdown(patience) // an unanswered delivery is sent again
+			return nil
+		})
+	}
+	host(admin.NewServer(s.Engine, s.webhooks, buildVersion()), s.adminPort)
+	if s.webhooks != nil {
+		host(webhook.NewServer(s.webhooks), s.webhookPort)
+	}
+	s.log.Info("started", "version", buildVersion(), "status_page", "http://"+s.adminPort.Addr().String())
+	group.Go(func() error {
+		return s.Run(ctx, func() store.Pulse {
+			if s.webhooks == nil {
+				return store.Pulse{Daemon: true}
+			}
+			return store.Pulse{Daemon: true, Webhooks: true, Forged: s.webhooks.Forged.Load()}
+		})
+	})
+	return group.Wait()
+}
+
+// supervise speaks to systemd, and rereads the secrets on request. Readiness does not wait for the database: an outage
+// at boot must not count as a failed start.
+func (s *service) supervise(ctx context.Context, reloads <-chan os.Signal) {
+	notify := func(state string) {
+		if _, err := daemon.SdNotify(false, state); err != nil {
+			s.log.Warn("cannot notify systemd", "error", err)
+		}
+	}
+	var beats <-chan time.Time
+	limit, _ := daemon.SdWatchdogEnabled(false) // 0 if there is none, or its variables are malformed
+	if limit > 0 {
+		beats = time.Tick(limit / 3)
+	}
+	// A wrong setup shows within moments, and should fail `systemctl start`.
+	for began := time.Now(); !s.Ready() && time.Since(began) < 3*time.Second && store.Sleep(ctx, 10*time.Millisecond); {
+	}
+	if ctx.Err() == nil {
+		notify(daemon.SdNotifyReady)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			notify(daemon.SdNotifyStopping)
+			return
+		case <-beats:
+			if !s.Stalled() {
+				notify(daemon.SdNotifyWatchdog)
+			}
+		case <-reloads:
+			if err := s.reload(); err != nil {
+				s.log.Error("the secrets were not reloaded, and the old ones stay in use", "error", err)
+			} else {
+				s.log.Info("reloaded the secrets")
+			}
+		}
+	}
+}
+
+func (s *service) reload() error {
+	secrets, err := s.config.Secrets()
+	if err != nil {
+		return err
+	}
+	if (secrets.Verifier == nil) != (s.webhooks == nil) {
+		return errors.New("turning webhooks on or off takes a restart")
+	}
+	if s.webhooks != nil {
+		s.webhooks.SetVerifier(secrets.Verifier)
+	}
+	s.Client.SetCredentials(secrets.Credentials)
+	s.Alerts.SetURL(secrets.AlertURL)
+	for i, action := range s.settings.Actions {
+		action.SetTarget(secrets.Targets[i])
+	}
+	return nil
+}

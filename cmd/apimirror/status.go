@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/apimirror/apimirror/cmd/apimirror/internal/output"
+	"github.com/apimirror/apimirror/sync/status"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "status", Short: "Show freshness, backlog and problems; exit 1 if an operator is needed", Args: cobra.NoArgs,
+		RunE: a.command(func(ctx context.Context, _ []string) error {
+			c, err := a.loadOrDefaults()
+			if err != nil {
+				return err
+			}
+			db, err := a.database(ctx, c)
+			if err != nil {
+				return err
+			}
+			if err := db.Ready(ctx); err != nil {
+				return err
+			}
+			s, err := status.Read(ctx, db)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				encoder := json.NewEncoder(os.Stdout)
+				encoder.SetIndent("", "  ")
+				err = encoder.Encode(s)
+			} else {
+				printStatus(s)
+			}
+			if err == nil && len(s.Problems) > 0 {
+				return errFound
+			}
+			return err
+		}),
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func printStatus(s *status.Status) {
+	rows := [][]any{{"resource", "rows", "fresh as of", "dirty", "failed", "held", "sweep"}}
+	for _, r := range s.Resources {
+		rows = append(rows, []any{r.Name, r.Rows, s.Ago(r.FreshAsOf), r.Dirty, r.Failed, r.Held, s.Sweep(r)})
+	}
+	fmt.Print(output.Grid(rows))
+	if len(s.Actions) > 0 {
+		rows = [][]any{{"action", "resource", "pending", "failed"}}
+		for _, action := range s.Actions {
+			rows = append(rows, []any{action.Name, action.Resource, action.Pending, action.Failed})
+		}
+		fmt.Print("\n", output.Grid(rows))
+	}
+	if len(s.Failures) > 0 {
+		rows = [][]any{{"resource", "id", "attempts", "latest errors"}}
+		for _, f := range s.Failures {
+			rows = append(rows, []any{f.Resource, f.ID, int64(f.Attempts), f.Error})
+		}
+		fmt.Print("\n", output.Grid(rows))
+	}
+	fmt.Printf("\nDaemons running: %d\n", s.Daemons)
+	for _, p := range s.Problems {
+		fmt.Printf("Problem: %s\n    Fix: %s\n", output.Printable(p.Text), p.Fix)
+	}
+	for _, p := range s.Notices {
+		fmt.Printf("Notice: %s\n        %s\n", output.Printable(p.Text), p.Fix)
+	}
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/apimirror/apimirror/cmd/apimirror/internal/output"
+	engine "github.com/apimirror/apimirror/sync"
+)
+
+func (a *app) syncCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "sync", Short: "Do one round, then exit: first load, feed, poll and the records that are due", Args: cobra.NoArgs,
+		RunE: a.command(func(ctx context.Context, _ []string) error {
+			c, resources, err := a.loadFor(nil)
+			if err != nil {
+				return err
+			}
+			m, err := a.open(ctx, c)
+			if err != nil {
+				return err
+			}
+			stop := a.progress(m, resources)
+			reports, err := m.Sync(ctx)
+			stop()
+			return printReports(reports, err)
+		}),
+	}
+}
+
+// printReports shows what was done, also after an error, and names the way out of whatever is left.
+func printReports(reports []engine.Report, err error) error {
+	if len(reports) == 0 {
+		return err
+	}
+	rows := [][]any{{"resource", "read", "added", "changed", "removed", "held", "failed"}}
+	for _, r := range reports {
+		rows = append(rows, []any{r.Resource, r.Read, r.Added, r.Changed, r.Removed, r.HeldDeletes + r.HeldOlder, r.Failed})
+	}
+	fmt.Print(output.Grid(rows))
+	for _, r := range reports {
+		if r.HeldDeletes > 0 {
+			fmt.Printf("%d deletes are held, as too many to believe. If they are right: apimirror resync %s --accept-deletes\n", r.HeldDeletes, r.Resource)
+		}
+		if r.HeldOlder > 0 {
+			fmt.Printf("%d records are older at the provider than here. If they are right: apimirror resync %s --accept-older\n", r.HeldOlder, r.Resource)
+		}
+		if r.Failed > 0 {
+			fmt.Printf("%d records of %s failed. For the causes: apimirror status\n", r.Failed, r.Resource)
+		}
+		if err == nil && !r.Clean() {
+			err = errFound
+		}
+	}
+	return err
+}
