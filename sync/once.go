@@ -196,6 +196,9 @@ func (e *Engine) reshape(ctx context.Context, r Resource) error {
 // await returns when the marks that are due have been served, or with the outage that keeps them from it.
 func (e *Engine) await(ctx context.Context, resources []string, patient bool) error {
 	began, told := time.Now(), time.Now()
+	if err := e.Store.Unspool(ctx); err != nil {
+		return err
+	}
 	var dueBy time.Time
 	if err := e.Store.DB.Get(ctx, "", &dueBy, "select now()"); err != nil {
 		return err

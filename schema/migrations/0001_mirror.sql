@@ -66,6 +66,26 @@ create table events (
     received_at timestamptz not null default now()
 );
 
+-- An acknowledgement promises that the event is on disk, whatever the server's default.
+create function durable_now() returns timestamptz language plpgsql as $$
+begin
+    if current_setting('synchronous_commit') = 'off' then
+        perform set_config('synchronous_commit', 'on', true);
+    end if;
+    return now();
+end $$;
+
+-- Deliveries that were acknowledged during a flood, a batch to a row, until they are given to receive().
+create table spool (
+    ids text[], types text[], resources text[], keys text[], addresses text[],
+    times timestamptz[], expects timestamptz[], guesses timestamptz[], deletes bigint[],
+    received_at timestamptz not null default durable_now()
+) with (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+
+create view spooled as
+select e.id collate "C" as id, e.type, nullif(e.resource, '') collate "C" as resource, nullif(e.key, '') collate "C" as key, e.occurred_at, received_at
+from spool, unnest(ids, types, resources, keys, times) e (id, type, resource, key, occurred_at);
+
 create table marks (
     resource     text collate "C" not null,
     key          text collate "C" not null,
@@ -223,9 +243,7 @@ create function receive(
     times timestamptz[], expects timestamptz[], guesses timestamptz[], deletes bigint[], origin text
 ) returns void language plpgsql as $$
 begin
-    if current_setting('synchronous_commit') = 'off' then
-        perform set_config('synchronous_commit', 'on', true);
-    end if;
+    perform {internal}.durable_now();
     with stored as (
         insert into {internal}.events (id, type, resource, key, address, occurred_at, expect, guess, deleted)
         select unnest(ids), unnest(types), nullif(unnest(resources), ''), nullif(unnest(keys), ''), nullif(unnest(addresses), ''),
@@ -281,8 +299,8 @@ $$;
 
 create view {mirror}._status as
 select r.name collate "default" as resource, r.rows,
-       case when r.loaded_at is not null then least(c.fresh_at, feed.fresh_at, m.since) end as fresh_as_of,
-       m.dirty, m.failed, m.held, r.loaded_at, r.audited_at,
+       case when r.loaded_at is not null then least(c.fresh_at, feed.fresh_at, m.since, spooled.since) end as fresh_as_of,
+       m.dirty + coalesce(spooled.n, 0) as dirty, m.failed, m.held, r.loaded_at, r.audited_at,
        s.read as sweep_read,
        (select count(distinct key) from misfits where resource = r.name) as misfits,
        r.overflow as fields_without_column,
@@ -291,6 +309,10 @@ from resources r
 left join cursors c on c.name = coalesce(r.spec->>'Parent', r.name)
 left join cursors feed on feed.name = '' and feed.active
 left join sweeps s on s.resource = r.name
+left join (
+    select resource collate "C" as resource, count(*) as n, min(at) as since
+    from (select unnest(resources) as resource, unnest(times) as at from spool) e group by 1
+) spooled on spooled.resource = r.name
 cross join lateral (
     select min(since) as since,
            count(*) filter (where failed_at is null and held = '') as dirty,
@@ -306,7 +328,11 @@ select e.id, e.type, e.resource, e.key as record_id, e.occurred_at, e.received_a
             when m.key is null or e.received_at < m.first_at then 'done'
             when m.failed_at is not null then 'failed'
             else 'pending' end as status
-from events e left join marks m on m.resource = e.resource and m.key = e.key;
+from events e left join marks m on m.resource = e.resource and m.key = e.key
+union all (
+    select distinct on (id) id, type, resource, key, occurred_at, received_at, case when resource is null then 'ignored' else 'pending' end
+    from spooled s where not exists (select from events where id = s.id) order by id, received_at
+);
 
 create view {mirror}._deleted as select resource, key as id, deleted_at, raw as _raw from tombstones;
 

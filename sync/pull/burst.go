@@ -9,13 +9,8 @@ import (
 	"github.com/apimirror/apimirror/sync/store"
 )
 
-const (
-	// minListable is the number of waiting marks from which a list is likely to be cheaper than their GETs.
-	minListable = 8
-	// maxYield is how long a list waits for a flood of deliveries to end. Every hint that comes after a list has begun needs another read.
-	maxYield = time.Second
-	lull     = 10 * time.Millisecond
-)
+// minListable is the number of waiting marks from which a list is likely to be cheaper than their GETs.
+const minListable = 8
 
 func (r *Reader) worthListing(marks int) bool {
 	return marks >= minListable && r.resource.Bounded() && r.resource.Stamped() && !r.resource.Thin()
@@ -35,7 +30,7 @@ func (f *Fetcher) serveByList(ctx context.Context, r *Reader, lane store.Lane) {
 	switch {
 	case err == nil:
 	case errors.Is(err, store.ErrHeld):
-		store.Sleep(ctx, floodWait)
+		store.Sleep(ctx, busyWait)
 	case api.KindOf(err) == 0:
 		f.fault(ctx, err)
 		store.Sleep(ctx, idleWait)
@@ -46,9 +41,6 @@ func (f *Fetcher) serveByList(ctx context.Context, r *Reader, lane store.Lane) {
 
 // listMarked lists from the earliest version that a mark expects. What that does not clear is left to GETs.
 func (r *Reader) listMarked(ctx context.Context) error {
-	for began, received := time.Now(), int64(-1); received != r.store.Received() && time.Since(began) < maxYield; store.Sleep(ctx, lull) {
-		received = r.store.Received()
-	}
 	marks, from, err := r.table.Listables(ctx)
 	if err != nil || marks == 0 || marks < minListable && r.resource.CanGet() {
 		return err

@@ -61,8 +61,8 @@ func (f *Fetcher) Progress() time.Time {
 const (
 	// idleWait is how soon the marks of another process are noticed.
 	idleWait = time.Second
-	// floodWait keeps a flood of deliveries from causing a survey each.
-	floodWait = 50 * time.Millisecond
+	// busyWait keeps work that cannot be done just now from being tried in a tight loop.
+	busyWait = 50 * time.Millisecond
 )
 
 // Run returns when the context ends. With only set, it leaves other resources' marks alone.
@@ -70,13 +70,12 @@ func (f *Fetcher) Run(ctx context.Context, only []string) {
 	defer f.workers.Wait()
 	for {
 		f.progress.Store(time.Now().Unix())
-		received := f.store.Received()
 		wait, err := f.runOnce(ctx, only)
 		if err != nil {
 			f.fault(ctx, err)
 		}
-		if err != nil || f.store.Received()-received >= minListable/2 {
-			store.Sleep(ctx, floodWait)
+		if err != nil {
+			store.Sleep(ctx, busyWait)
 		}
 		if !f.store.Marked.Wait(ctx, wait) {
 			return
@@ -99,6 +98,15 @@ func (f *Fetcher) runOnce(ctx context.Context, only []string) (wait time.Duratio
 	// Waiting for a free connection has no limit of its own, and would look like a stall.
 	brief, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
+	// Reading gives way to a flood, for a second at most: every hint that comes after a read has begun needs another.
+	for waiting := true; waiting && err == nil; {
+		if waiting, err = f.store.UnspoolIfDue(brief); waiting {
+			store.Sleep(ctx, store.Lull)
+		}
+	}
+	if err != nil {
+		return wait, err
+	}
 	backlogs, err := f.store.Survey(brief, 4*f.client.Concurrency()+minListable)
 	for _, backlog := range backlogs {
 		r := f.readers[backlog.Resource]

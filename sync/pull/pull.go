@@ -99,12 +99,6 @@ func (r *Reader) newWalk(query api.Query, handle func([]store.Read) error) *walk
 	if query.Background {
 		writers = min(runtime.GOMAXPROCS(0), 4)
 	}
-	size := func(records []api.Record) (bytes int) {
-		for _, record := range records {
-			bytes += len(record.JSON) + 100
-		}
-		return bytes
-	}
 	return &walk{
 		ordered: r.resource.Ordered(),
 		workers: r.client.Concurrency(),
@@ -115,7 +109,7 @@ func (r *Reader) newWalk(query api.Query, handle func([]store.Read) error) *walk
 			query.From, query.Until = span.From, span.To
 			return r.resource.List(ctx, query)
 		},
-		take: store.NewBatcher(writers, batchBytes, size, func(pages [][]api.Record) error { return handle(r.table.Reads(pages...)) }).Add,
+		take: store.NewBatcher(writers, batchBytes, pageBytes, func(pages [][]api.Record) error { return handle(r.table.Reads(pages...)) }).Add,
 	}
 }
 

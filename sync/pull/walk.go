@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -46,7 +47,9 @@ type slice struct {
 var errEnough = errors.New("the list costs more than it saves")
 
 const (
-	saveInterval = 200 * time.Millisecond
+	// maxUnwrittenBytes is shared among the slices.
+	maxUnwrittenBytes = 3 << 20
+	saveInterval      = 200 * time.Millisecond
 	// maxStalls is how often a slice starts again, as after an expired cursor, without getting further.
 	maxStalls = 2
 )
@@ -84,39 +87,69 @@ func (w *walk) spanOf(s *slice) store.Span {
 	return s.Span
 }
 
-// readSlice requests each page while the one before it is being written.
+// write is a page on its way into the table.
+type write struct {
+	done    <-chan error
+	reached time.Time
+	bytes   int
+}
+
+// readSlice reads on while earlier pages are being written, so that a slow database gets large batches.
 func (w *walk) readSlice(ctx context.Context, s *slice) error {
 	var (
-		writing <-chan error
-		written time.Time
+		writes []write
+		bytes  int
 	)
-	commit := func(last bool) error {
-		if writing != nil {
-			if err := <-writing; err != nil {
+	// settle takes the writes that are over, and waits for others until no more than limit bytes are under way.
+	settle := func(limit int) error {
+		for len(writes) > 0 && (bytes > limit || len(writes[0].done) > 0) {
+			first := writes[0]
+			writes, bytes = writes[1:], bytes-first.bytes
+			if err := <-first.done; err != nil {
+				return err
+			}
+			if err := w.committed(ctx, s, first.reached, false); err != nil {
 				return err
 			}
 		}
-		return w.committed(ctx, s, written, last)
+		return nil
 	}
 	for page, err := range w.list(ctx, w.spanOf(s)) {
+		last := false
+		if err == nil {
+			var next write
+			if page.Records, next.reached, last, err = w.accept(ctx, s, page); len(page.Records) > 0 {
+				next.done, next.bytes = w.take(page.Records), pageBytes(page.Records)
+				writes, bytes = append(writes, next), bytes+next.bytes
+			}
+		}
 		if err != nil {
-			return errors.Join(commit(false), err)
-		}
-		records, reached, last, err := w.accept(ctx, s, page)
-		if err := commit(false); err != nil {
-			return err
-		}
-		if writing, written = nil, reached; len(records) > 0 {
-			writing = w.take(records)
+			return cmp.Or(settle(0), err)
 		}
 		if last {
 			break
 		}
-		if err != nil {
-			return errors.Join(commit(false), err)
+		if err := settle(maxUnwrittenBytes / w.width()); err != nil {
+			return err
 		}
 	}
-	return commit(true)
+	if err := settle(0); err != nil {
+		return err
+	}
+	return w.committed(ctx, s, time.Time{}, true)
+}
+
+func (w *walk) width() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.slices)
+}
+
+func pageBytes(records []api.Record) (bytes int) {
+	for _, record := range records {
+		bytes += len(record.JSON) + 100
+	}
+	return bytes
 }
 
 // accept keeps the records of a page that are not the next slice's, and notes how far the slice has come.

@@ -143,14 +143,16 @@ func (t *Table) attempt(ctx context.Context, reads []Read, origin Origin, alone 
 	var p *plan
 	err := t.do(ctx, schema.Lookups+lock, func(x *txn) error {
 		batch, matched := x.prepare(reads)
-		if err := x.lookUp(batch, origin.Whole); err != nil {
+		// While a load brings only new records, the primary key does the looking up: it refuses the batch if one is not.
+		presumeNew := !alone && t.allNew.Load()
+		if err := x.lookUp(batch, origin.Whole, presumeNew); err != nil {
 			return err
 		}
 		var err error
 		if p, err = x.plan(batch, origin); err != nil {
 			return err
 		}
-		if !alone && !p.onlyAdds() {
+		if !alone && !p.onlyAdds() || presumeNew && int(p.added) < len(batch) {
 			return errNeedsLock
 		}
 		if err := x.carryOut(p, origin); err != nil {
@@ -158,6 +160,9 @@ func (t *Table) attempt(ctx context.Context, reads []Read, origin Origin, alone 
 		}
 		return x.noteMatched(matched)
 	})
+	if _, hasNews := errors.AsType[newsError](err); origin.Run != 0 && !hasNews {
+		t.allNew.Store(err == nil && int(p.added) == len(reads))
+	}
 	if err == nil {
 		t.report(p)
 	}

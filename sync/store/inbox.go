@@ -11,25 +11,52 @@ import (
 	"github.com/apimirror/apimirror/schema"
 )
 
-const maxInboxBatch = 2000
+const (
+	maxInboxBatch = 2000
+	// Lull is the silence that ends a flood of deliveries, and floodSize the number that begins one.
+	Lull      = 10 * time.Millisecond
+	floodSize = 8
+	// maxSpoolAge is how long a flood may put off its marks.
+	maxSpoolAge = time.Second
+)
 
+// inbox makes deliveries durable. Normally that includes their marks. In a flood, a batch is only appended to a spool,
+// which costs the same whatever its size, and the spool is turned into events and marks in bulk.
 type inbox struct {
-	batcher      *Batcher[[]api.Event]
-	received     atomic.Int64
-	lastDelivery atomic.Int64 // Unix seconds
+	batcher   *Batcher[[]api.Event]
+	delivered atomic.Bool  // since the last beat
+	lastAt    atomic.Int64 // of the last delivery, in Unix microseconds
+	run       atomic.Int64 // events since the last lull
+	spooledAt atomic.Int64 // of the oldest batch that this process has left in the spool, or 0
+	checkedAt atomic.Int64 // when the spool was last emptied
 }
 
-// Receive stores a delivery's events and marks their records.
+func since(at *atomic.Int64) time.Duration { return time.Since(time.UnixMicro(at.Load())) }
+
+// Receive stores a delivery's events.
 func (s *Store) Receive(events []api.Event) <-chan error { return s.inbox.batcher.Add(events) }
 
-// Received counts the events that were delivered to this process.
-func (s *Store) Received() int64 { return s.inbox.received.Load() }
+// Flooded reports whether deliveries are arriving without a break.
+func (s *Store) Flooded() bool {
+	return s.inbox.run.Load() >= floodSize && since(&s.inbox.lastAt) < Lull
+}
 
+// commitDeliveries is not cancelled: the connection's own deadline bounds it.
 func (s *Store) commitDeliveries(deliveries [][]api.Event) error {
-	events := slices.Concat(deliveries...)
-	s.inbox.received.Add(int64(len(events)))
-	s.inbox.lastDelivery.Store(time.Now().Unix())
-	return s.Hint(context.Background(), events, Webhook) // the connection's own deadline bounds it
+	in, events := &s.inbox, slices.Concat(deliveries...)
+	if in.delivered.Store(true); since(&in.lastAt) > Lull {
+		in.run.Store(0)
+	}
+	defer func() { in.lastAt.Store(time.Now().UnixMicro()) }()
+	if in.run.Add(int64(len(events))) < floodSize || len(events) == 0 {
+		return s.Hint(context.Background(), events, Webhook)
+	}
+	in.lastAt.Store(time.Now().UnixMicro())
+	_, err := s.DB.Inbox.Exec("insert into "+s.DB.Private("spool")+" values ($1, $2, $3, $4, $5, $6, $7, $8, $9)", s.hintParams(events)...)
+	if in.spooledAt.CompareAndSwap(0, time.Now().UnixMicro()) {
+		s.Marked.Ring()
+	}
+	return err
 }
 
 // Hint stores the events that are new, and marks their records.
@@ -38,10 +65,16 @@ func (s *Store) Hint(ctx context.Context, events []api.Event, source Source) err
 		return nil
 	}
 	slices.SortFunc(events, func(a, b api.Event) int { return strings.Compare(a.ID, b.ID) }) // one lock order for all callers
+	_, err := s.DB.Inbox.ExecContext(ctx, "select "+s.DB.Private("receive")+"($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", append(s.hintParams(events), string(source))...)
+	s.Marked.Ring()
+	return err
+}
+
+func (s *Store) hintParams(events []api.Event) []any {
 	horizon := s.Provider.At(time.Now()).Add(s.Overlap)
 	// A stamp long before its event belongs to an earlier change, and one in the future is no version.
 	explicit := func(e api.Event) bool { return !e.Stamp.Before(e.Time.Add(-s.Overlap)) && !e.Stamp.After(horizon) }
-	_, err := s.DB.Inbox.ExecContext(ctx, "select "+s.DB.Private("receive")+"($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+	return []any{
 		schema.Texts(events, func(e api.Event) string { return e.ID }),
 		schema.Texts(events, func(e api.Event) string { return e.Type }),
 		schema.Texts(events, func(e api.Event) string { return e.Resource }),
@@ -51,9 +84,43 @@ func (s *Store) Hint(ctx context.Context, events []api.Event, source Source) err
 		schema.Times(events, func(e api.Event) time.Time { return timeIf(!e.Deleted && explicit(e), e.Stamp) }),
 		schema.Times(events, func(e api.Event) time.Time { return timeIf(!e.Deleted && !explicit(e), e.Time.Add(-s.Overlap)) }),
 		schema.Integers(events, func(e api.Event) int64 { return oneIf(e.Deleted) }),
-		string(source))
-	s.Marked.Ring()
-	return err
+	}
+}
+
+// UnspoolIfDue calls Unspool when a flood has ended or gone on for a while, and now and then for what a dead process has
+// left. It reports whether this process has more waiting.
+func (s *Store) UnspoolIfDue(ctx context.Context) (waiting bool, err error) {
+	in := &s.inbox
+	switch waiting = in.spooledAt.Load() != 0; {
+	case waiting && s.Flooded() && since(&in.spooledAt) < maxSpoolAge:
+		return true, nil
+	case waiting || since(&in.checkedAt) > BeatInterval:
+		return false, s.Unspool(ctx)
+	}
+	return false, nil
+}
+
+// Unspool turns the spooled deliveries into events and marks.
+func (s *Store) Unspool(ctx context.Context) error {
+	const limit = 5000
+	s.inbox.spooledAt.Store(0)
+	for {
+		var batches int
+		err := s.DB.Get(ctx, "set local work_mem = '32MB';", &batches, `
+			with taken as (delete from spool where ctid = any(array(select ctid from spool limit $1 for update skip locked)) returning *)
+			select (select count(*) from taken) from (
+				select receive(array_agg(id), array_agg(type), array_agg(resource), array_agg(key), array_agg(address),
+					array_agg(at), array_agg(expect), array_agg(guess), array_agg(deleted), 'webhook')
+				from (select e.* from taken, unnest(ids, types, resources, keys, addresses, times, expects, guesses, deletes)
+					e (id, type, resource, key, address, at, expect, guess, deleted) order by id collate "C") e offset 0) received`, limit)
+		if err != nil {
+			return err
+		}
+		if batches < limit {
+			s.inbox.checkedAt.Store(time.Now().UnixMicro())
+			return nil
+		}
+	}
 }
 
 func timeIf(condition bool, t time.Time) time.Time {

@@ -45,7 +45,7 @@ func (s *Store) Beat(ctx context.Context, pulse Pulse) error {
 			return err
 		}
 		s.clock.set(now)
-		if s.inbox.lastDelivery.Swap(0) == 0 {
+		if !s.inbox.delivered.Swap(false) {
 			return nil
 		}
 		return setSetting(tx, "last_delivery", now.Format(time.RFC3339))

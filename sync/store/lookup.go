@@ -21,13 +21,16 @@ func (d *definition) rowOf(key string) string {
 }
 
 // lookUp adds what is stored to each read's facts. With thorough, child rows are compared even when their parent's is right.
-func (x *txn) lookUp(batch []facts, thorough bool) error {
+func (x *txn) lookUp(batch []facts, thorough, presumeNew bool) error {
 	all := make([]*facts, len(batch))
 	for i := range batch {
 		all[i] = &batch[i]
 	}
 	if err := x.lookUpMarks(all); err != nil {
 		return err
+	}
+	if presumeNew {
+		return x.lookUpTombstones(all)
 	}
 	differing, err := x.skipUnchanged(all)
 	if err != nil {

@@ -24,6 +24,7 @@ type Sweep struct {
 	Spans   []Span    // what is left to read
 	Read    int64
 	Resumed bool
+	Empty   bool // the table was, when this process began it
 }
 
 // errSweepLost is what a sweep ends with if another took its place, or a crash of the database took what it had seen.
@@ -48,6 +49,9 @@ func (t *Table) BeginSweep(ctx context.Context, source Source) (sweep Sweep, err
 		sweep = Sweep{Source: source, Began: t.Now(), Spans: []Span{{}}}
 		sweep.Tail, _ = t.Provider.Range(time.Now())
 		if sweep.Run, err = x.beginRun(); err != nil {
+			return err
+		}
+		if err := x.Get(&sweep.Empty, "select not exists (select from "+x.Main.Table+") and rows = 0 from resources where name = $1", x.Name); err != nil {
 			return err
 		}
 		if x.Parent != "" {
@@ -116,11 +120,12 @@ func (t *Table) EndSweep(ctx context.Context, sweep Sweep) error {
 		var miscount int64
 		err := x.Get(&miscount, fmt.Sprintf(`
 			with scan as (
-				select count(*) as n, array_agg(%[1]s) filter (where s.key is null and (t._synced_at < $5 or %[4]s is not true) and $6) as missing from %[2]s t %[3]s
+				select count(*) as n, array_agg(%[1]s) filter (where s.key is null and (t._synced_at < $5 or %[4]s is not true) and $6) as missing
+				from %[2]s t %[3]s where not $7
 			), raised as (%[5]s)
-			select n - (select rows from resources where name = $1) from scan`,
+			select case when $7 then 0 else n - (select rows from resources where name = $1) end from scan`,
 			x.Key("t"), x.Main.Table, unseenSQL(x.Key("t")), "("+schema.Intact("t")+")", raiseKeysSQL(missing)),
-			x.Name, string(sweep.Source), doubtMissing, sweep.Run, schema.At(sweep.Began), x.Parent == "")
+			x.Name, string(sweep.Source), doubtMissing, sweep.Run, schema.At(sweep.Began), x.Parent == "", sweep.Empty)
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,7 @@ type Table struct {
 	Added, Changed atomic.Int64
 
 	current     atomic.Pointer[definition]
+	allNew      atomic.Bool // the last batch of a sweep had only new records
 	warned      atomic.Bool
 	lastRefusal atomic.Int64 // when a reader last kept DDL out, in Unix milliseconds
 }
