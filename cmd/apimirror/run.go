@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -26,6 +27,10 @@ func (a *app) runCommand() *cobra.Command {
 		Use: "run", Short: "Run the daemon: receive webhooks and follow the schedule", Args: cobra.NoArgs,
 		RunE: a.command(func(ctx context.Context, _ []string) error {
 			a.daemon = true
+			// The daemon mostly waits, often beside its PostgreSQL. Threads that only wake each other cost both of them.
+			if a.env["GOMAXPROCS"] == "" {
+				runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2))
+			}
 			reloads := make(chan os.Signal, 1)
 			signal.Notify(reloads, syscall.SIGHUP) // from the start, or an early reload would end the process
 			c, err := a.load()

@@ -22,8 +22,9 @@ type Options struct {
 	StateDir string
 	Listen   string // an address on which roles with a password may connect, or ""
 	// Daemon is set by a process that outlasts a restart of the server. Others ask the one that started it to wait for them.
-	Daemon bool
-	Log    *slog.Logger
+	Daemon   bool
+	Settings []string // further server settings, as name=value
+	Log      *slog.Logger
 }
 
 // Cluster is this process's use of the private server.

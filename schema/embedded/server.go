@@ -77,6 +77,9 @@ func (c *Cluster) serveIfFree(ctx context.Context) error {
 		"-c", "log_min_messages=fatal", "-c", "log_min_error_statement=panic", "-c", "log_checkpoints=off",
 		// Both keep it within the service's sandbox, which has no /dev/shm of its own and no executable memory.
 		"-c", "dynamic_shared_memory_type=mmap", "-c", "jit=off")
+	for _, setting := range c.Settings {
+		server.Args = append(server.Args, "-c", setting)
+	}
 	server.Stdout, server.Stderr = log, log
 	err = errors.Join(server.Run(), log.Close())
 	said, _ := os.ReadFile(log.Name()) // it only adds detail

@@ -1,6 +1,10 @@
 package store
 
-import "sync"
+import (
+	"context"
+	"sync"
+	"time"
+)
 
 // Batcher shares commits. A lone item is flushed at once, and those that arrive meanwhile go together.
 type Batcher[T any] struct {
@@ -11,6 +15,12 @@ type Batcher[T any] struct {
 	idle     int // flushers that may still be started
 	items    []T
 	outcomes []chan error
+
+	// With a gather time, a flush waits that long at most for as many items as were under way during the last one.
+	// Senders that wait for each answer then share one commit, where they would otherwise take turns in two groups.
+	gather   time.Duration
+	expected int
+	complete Bell
 }
 
 // NewBatcher runs at most the given number of flushes at once. A batch ends with the item that takes it to maxSize.
@@ -24,6 +34,9 @@ func (b *Batcher[T]) Add(item T) <-chan error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.items, b.outcomes = append(b.items, item), append(b.outcomes, outcome)
+	if len(b.items) == b.expected {
+		b.complete.Ring()
+	}
 	if b.idle > 0 {
 		b.idle--
 		go b.work()
@@ -38,8 +51,15 @@ func (b *Batcher[T]) work() {
 			return
 		}
 		err := b.flush(items)
+		b.mu.Lock()
+		b.expected, b.complete = len(items)+len(b.items), make(Bell, 1)
+		gather, complete := b.gather > 0 && b.expected > 1, b.complete
+		b.mu.Unlock()
 		for _, outcome := range outcomes {
 			outcome <- err
+		}
+		if gather {
+			complete.Wait(context.Background(), b.gather)
 		}
 	}
 }

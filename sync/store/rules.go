@@ -247,6 +247,8 @@ func (r rules) notFound(d *decision) {
 		}
 		r.repeat(d, again)
 		d.update.NotFoundAt = schema.At(again.Add(-r.overlap))
+	case !twice && d.began.Before(r.replicated(d.row)):
+		r.repeatAt(d, r.replicated(d.row))
 	case m.Verdict == verdictAllowed || m.Verdict == verdictAccepted:
 		d.remove, d.announced, d.clear = true, m.Verdict == verdictAccepted, true
 	case m.Verdict == verdictHeld:
@@ -256,6 +258,10 @@ func (r rules) notFound(d *decision) {
 		d.unvetted = true
 	}
 }
+
+// replicated is when a sweep's 404 starts to count for a row. A replica that lags may lack a new record in its list and
+// its GET alike. The wait is capped so that an operator's resync does not take an overlap.
+func (r rules) replicated(row *row) time.Time { return row.syncedAt.Add(min(r.overlap, 5*time.Second)) }
 
 // flaggedDeleted handles a record that the provider still returns, but calls deleted.
 func (r rules) flaggedDeleted(d *decision) {

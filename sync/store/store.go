@@ -57,6 +57,7 @@ func New(db *schema.DB, resources []*api.Resource, options Options) *Store {
 		s.tables[resource.Name] = &Table{Store: s, Resource: resource}
 	}
 	s.inbox.batcher = NewBatcher(1, maxInboxBatch, func(events []api.Event) int { return len(events) }, s.commitDeliveries)
+	s.inbox.batcher.gather = time.Millisecond
 	return s
 }
 

@@ -1,0 +1,185 @@
+package webhook
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/api/sandbox"
+)
+
+type memoryInbox struct {
+	events []api.Event
+	err    error
+}
+
+func (m *memoryInbox) Receive(events []api.Event) <-chan error {
+	m.events = append(m.events, events...)
+	outcome := make(chan error, 1)
+	outcome <- m.err
+	return outcome
+}
+
+const body = `{"id":"evt","type":"client.updated","data":{"object":{"id":"c1"}}}`
+
+func newHandler(t testing.TB, scheme Scheme, log *slog.Logger, secrets ...string) (*Handler, *memoryInbox) {
+	verifier, err := NewVerifier(scheme, secrets)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, inbox := api.NewClient(api.Options{BaseURL: &url.URL{}, Concurrency: 1}, api.Credentials{}), &memoryInbox{}
+	return NewHandler(verifier, client.Events(api.DefaultEnvelope(), []*api.Resource{client.Resource("clients", api.DefaultDialect(), nil)}), inbox, log), inbox
+}
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func post(h http.Handler, header http.Header, body string) *httptest.ResponseRecorder {
+	request, answer := httptest.NewRequest(http.MethodPost, "/webhooks", strings.NewReader(body)), httptest.NewRecorder()
+	request.Header = header
+	h.ServeHTTP(answer, request)
+	return answer
+}
+
+func signed(id, body string, age time.Duration) http.Header {
+	return sandbox.Sign(sandbox.Event{ID: id, JSON: body}, time.Now().Add(-age))
+}
+
+func TestOnlyAGenuineEventReachesTheInbox(t *testing.T) {
+	var log strings.Builder
+	h, inbox := newHandler(t, DefaultScheme(), slog.New(slog.NewTextHandler(&log, nil)), "whsec_b3RoZXI=", sandbox.Secret)
+	huge := strings.Repeat(" ", MaxBodyBytes) + body
+	for name, c := range map[string]struct {
+		header http.Header
+		body   string
+		want   int
+	}{
+		"unsigned": {http.Header{}, body, 400}, "altered": {signed("evt", body, 0), body + " ", 400},
+		"old": {signed("evt", body, 6*time.Minute), body, 400}, "early": {signed("evt", body, -6*time.Minute), body, 400},
+		"another id": {signed("other", body, 0), body, 400}, "no event": {signed("evt", "[]", 0), "[]", 400}, "huge": {signed("evt", huge, 0), huge, 413},
+	} {
+		if got := post(h, c.header, c.body).Code; got != c.want {
+			t.Errorf("%s: %d, want %d", name, got, c.want)
+		}
+	}
+	if len(inbox.events) > 0 || strings.Count(log.String(), "\n") != 1 {
+		t.Errorf("refusals stored %v and logged %s", inbox.events, log.String())
+	}
+	if got := post(h, signed("evt", body, 4*time.Minute), body).Code; got != 200 || len(inbox.events) != 1 || inbox.events[0].Key != "c1" {
+		t.Errorf("a genuine delivery gave %d and %v", got, inbox.events)
+	}
+	inbox.err = errors.New("password=hunter2")
+	if answer := post(h, signed("evt", body, 0), body); answer.Code != 503 || strings.Contains(answer.Body.String(), "hunter2") {
+		t.Errorf("a failed commit gave %d %s", answer.Code, answer.Body)
+	}
+}
+
+func mac(secret, text string) []byte {
+	m := hmac.New(sha256.New, []byte(secret))
+	m.Write([]byte(text))
+	return m.Sum(nil)
+}
+
+func TestEachSchemeTakesItsSecretAndNoOther(t *testing.T) {
+	scheme := func(verify, prefix, encoding, signed, timestamp string) Scheme {
+		return Scheme{Verify: verify, Header: "Proof", Prefix: prefix, Algorithm: "sha256", Encoding: encoding, Signed: signed, Timestamp: timestamp}
+	}
+	for _, c := range []struct {
+		Scheme
+		prove func(secret string, at int64) http.Header
+	}{
+		{scheme("hmac", "sha256=", "hex", "{body}", ""), func(s string, _ int64) http.Header {
+			return http.Header{"Proof": {"sha256=" + hex.EncodeToString(mac(s, body))}}
+		}},
+		{scheme("hmac", "", "base64", "{body}", ""), func(s string, _ int64) http.Header {
+			return http.Header{"Proof": {base64.StdEncoding.EncodeToString(mac(s, body))}}
+		}},
+		{scheme("hmac", "h1=", "hex", "{timestamp}:{body}", "ts="), func(s string, at int64) http.Header {
+			return http.Header{"Proof": {fmt.Sprintf("ts=%d;h1=00;h1=%x", at, mac(s, fmt.Sprint(at, ":", body)))}}
+		}},
+		{scheme("hmac", "v0=", "hex", "v0:{timestamp}:{body}", "header:At"), func(s string, at int64) http.Header {
+			return http.Header{"At": {fmt.Sprint(at)}, "Proof": {fmt.Sprintf("v0=%x", mac(s, fmt.Sprint("v0:", at, ":", body)))}}
+		}},
+		{scheme("token", "Bearer ", "hex", "{body}", ""), func(s string, _ int64) http.Header { return http.Header{"Proof": {"Bearer " + s}} }},
+		{scheme("basic", "", "hex", "{body}", ""), func(s string, _ int64) http.Header {
+			return http.Header{"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(s))}}
+		}},
+	} {
+		h, _ := newHandler(t, c.Scheme, quiet, "old:one", "user:right")
+		now := time.Now().Unix()
+		right, wrong, replayed := post(h, c.prove("user:right", now), body).Code, post(h, c.prove("user:wrong", now), body).Code, post(h, c.prove("user:right", now-400), body).Code
+		if right != 200 || wrong != 400 || (replayed == 400) != (c.Timestamp != "") || len(c.Mistakes()) > 0 {
+			t.Errorf("%+v: right %d, wrong %d, replayed %d, %v", c.Scheme, right, wrong, replayed, c.Mistakes())
+		}
+	}
+}
+
+func TestAChallengeIsEchoedUnlessItIsMarkup(t *testing.T) {
+	scheme := DefaultScheme()
+	scheme.Challenge = "query:hub.challenge"
+	h, _ := newHandler(t, scheme, quiet, sandbox.Secret)
+	for value, echoed := range map[string]bool{"abc-123": true, "<script>": false} {
+		answer := httptest.NewRecorder()
+		if h.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/webhooks?hub.challenge="+url.QueryEscape(value), nil)); (answer.Body.String() == value) != echoed {
+			t.Errorf("%q gave %q", value, answer.Body)
+		}
+	}
+	scheme.Challenge = "header:X-Hook-Secret"
+	if h, _ = newHandler(t, scheme, quiet, sandbox.Secret); post(h, http.Header{"X-Hook-Secret": {"abc"}}, "").Header().Get("X-Hook-Secret") != "abc" {
+		t.Error("the header was not echoed")
+	}
+	scheme.Challenge = "body:challenge"
+	h, _ = newHandler(t, scheme, quiet, sandbox.Secret)
+	if question := `{"challenge":"abc"}`; post(h, signed("x", question, 0), question).Body.String() != "abc" || post(h, http.Header{}, question).Code != 400 {
+		t.Error("a challenge in the body must be echoed when signed, and only then")
+	}
+}
+
+func TestSilentConnectionsCannotKeepADeliveryOut(t *testing.T) {
+	h, _ := newHandler(t, DefaultScheme(), quiet, sandbox.Secret)
+	server := httptest.NewUnstartedServer(nil)
+	server.Config = NewServer(h)
+	server.Start()
+	defer server.Close()
+	var silent []net.Conn
+	for range MaxConnections + 50 {
+		conn, err := net.Dial("tcp", server.Listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = conn.Close() }()
+		silent = append(silent, conn)
+	}
+	if err := sandbox.Deliver(t.Context(), server.URL+"/webhooks", sandbox.Event{ID: "evt", JSON: body}); err != nil {
+		t.Error(err)
+	}
+	_ = silent[0].SetReadDeadline(time.Now().Add(readTimeout / 2))
+	if _, err := silent[0].Read(make([]byte, 1)); err == nil || strings.Contains(err.Error(), "timeout") {
+		t.Errorf("the oldest connection was not closed: %v", err)
+	}
+}
+
+func FuzzSignatureHeaders(f *testing.F) {
+	f.Add("t=1790000000,v1=00ff", "1790000000")
+	f.Add("v1,AAAA v1,", "")
+	stripe := Scheme{Verify: "hmac", Header: "Webhook-Signature", Prefix: "v1=", Algorithm: "sha256", Encoding: "hex", Signed: "{timestamp}.{body}", Timestamp: "t="}
+	f.Fuzz(func(t *testing.T, signature, stamp string) {
+		for _, scheme := range []Scheme{DefaultScheme(), stripe} {
+			h, inbox := newHandler(t, scheme, quiet, sandbox.Secret)
+			if got := post(h, http.Header{"Webhook-Id": {"evt"}, "Webhook-Signature": {signature}, "Webhook-Timestamp": {stamp}}, body).Code; got != 400 || len(inbox.events) > 0 {
+				t.Errorf("%q was answered with %d", signature, got)
+			}
+		}
+	})
+}
