@@ -35,6 +35,7 @@ type checker struct {
 	*Resource
 	owner    Owner
 	sample   []Record
+	excluded []string
 	whole    bool // the sample is the whole list
 	findings []Finding
 }
@@ -44,8 +45,8 @@ func (c *checker) say(verdict Verdict, format string, args ...any) {
 }
 
 // Check tries the dialect against the live API, with reads only. It also returns the records that it saw.
-func (r *Resource) Check(ctx context.Context, owner Owner, overlap time.Duration) ([]Finding, []Record) {
-	c := &checker{Resource: r, owner: owner}
+func (r *Resource) Check(ctx context.Context, owner Owner, overlap time.Duration, excluded []string) ([]Finding, []Record) {
+	c := &checker{Resource: r, owner: owner, excluded: excluded}
 	var err error
 	if c.sample, c.whole, err = c.some(ctx, Query{}, samplePages); err != nil {
 		c.say(Fail, "the list: %v", err)
@@ -179,7 +180,8 @@ func (c *checker) get(ctx context.Context) {
 			c.say(Fail, `the GET of a listed record: %v; if the API has none, set get.path = ""`, err)
 			return
 		}
-		if fields := differingFields(listed.JSON, got.JSON); err == nil && len(fields) > 0 && got.Stamp.Equal(listed.Stamp) && !c.Thin() {
+		fields := slices.DeleteFunc(differingFields(listed.JSON, got.JSON), func(name string) bool { return slices.Contains(c.excluded, name) })
+		if err == nil && len(fields) > 0 && got.Stamp.Equal(listed.Stamp) && !c.Thin() {
 			c.say(Fail, "the GET and the list differ in %s, so the row would swing between them (set list.thin = true, or make them equal with get.query or exclude)",
 				strings.Join(fields[:min(len(fields), 5)], ", "))
 			return

@@ -13,7 +13,7 @@ import (
 )
 
 func failures(t *testing.T, client *api.Client, dialect api.Dialect) string {
-	findings, _ := client.Resource("things", dialect, nil).Check(t.Context(), api.Owner{}, time.Minute)
+	findings, _ := client.Resource("things", dialect, nil).Check(t.Context(), api.Owner{}, time.Minute, nil)
 	if findings = slices.DeleteFunc(findings, func(f api.Finding) bool { return f.Verdict != api.Fail }); len(findings) == 0 {
 		return ""
 	}

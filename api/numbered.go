@@ -61,18 +61,20 @@ func (n *numbered) walk(ctx context.Context, first listAnswer, emit func(listAns
 // walkOverlapping sets rigid, and gives up, if the server does not cut windows as asked.
 func (n *numbered) walkOverlapping(ctx context.Context, emit func(listAnswer) error) error {
 	read, joined, missed, idle := n.size, 1, 0, 0
+	unjoined := map[window]int{} // since anything new was read
 	for {
 		w := n.windowAt(read)
 		answer, err := n.await(ctx, w, joined)
 		if err != nil && !pastTheEnd(err) {
 			return err
 		}
-		if len(answer.items) > w.size && !n.byOffset || missed > joined+maxMisses || idle > maxMisses {
+		if len(answer.items) > w.size && !n.byOffset || unjoined[w] >= 2 || missed > joined+maxMisses || idle > maxMisses {
 			n.rigid = true
 			return nil
 		}
 		if w.start > 0 && !n.joins(answer) {
 			read, missed = max(0, w.start-n.size/2), missed+1
+			unjoined[w]++
 			clear(n.ahead)
 			continue
 		}
@@ -81,6 +83,7 @@ func (n *numbered) walkOverlapping(ctx context.Context, emit func(listAnswer) er
 		}
 		if idle++; n.remember(answer) {
 			idle, joined = 0, joined+1
+			clear(unjoined)
 		}
 		last := !answer.more
 		if !answer.decided {
@@ -146,7 +149,9 @@ func (n *numbered) walkRigid(ctx context.Context, previous listAnswer, emit func
 	n.rigid = true
 	for page, joined, missed := 1, 0, 0; missed <= joined+maxMisses; {
 		answer, err := n.read(ctx, window{page * n.size, n.size})
-		if err != nil && (!pastTheEnd(err) || len(previous.items) >= n.asked) {
+		// Only after a page that may be the last: a server that limits how deep one can page gives the same errors.
+		full := previous.decided || len(previous.items) >= n.asked || page > 1 && len(previous.items) >= n.size
+		if err != nil && (!pastTheEnd(err) || full) {
 			return err
 		}
 		again, err := n.read(ctx, window{(page - 1) * n.size, n.size})

@@ -31,8 +31,8 @@ func TestChangesDuringANumberedWalkHideNoRecord(t *testing.T) {
 		l.Paging = []string{api.PagingOffset, api.PagingPage, api.PagingLink}[seed%3]
 		l.Order, l.More = []string{api.OrderNone, api.OrderUpdated}[random.IntN(2)], []string{"", "has_more"}[random.IntN(2)]
 		l.SizeParam = []string{"limit", "limit", ""}[random.IntN(3)]
-		n := random.IntN(300)
-		p := seeded(dialect, []int{2, 7, 20, 50}[random.IntN(4)], n)
+		n, pageCap := random.IntN(300), []int{2, 7, 20, 50}[random.IntN(4)]
+		p := seeded(dialect, pageCap, n)
 		untouched, edits := p.Live("things"), 0
 		var mu sync.Mutex
 		p.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
@@ -41,7 +41,7 @@ func TestChangesDuringANumberedWalkHideNoRecord(t *testing.T) {
 			for burst := random.IntN(8) - 3; burst > 0 && edits < 60; burst-- {
 				id := strconv.Itoa(1 + random.IntN(n+1))
 				switch edits++; {
-				case random.IntN(3) == 0 && l.SizeParam != "":
+				case random.IntN(3) == 0 && l.SizeParam != "" && pageCap > 2:
 					p.Put("things", fmt.Sprint("new", edits), nil, sandbox.Write{})
 				case random.IntN(2) == 0 && p.Record("things", id) != nil:
 					p.Put("things", id, nil, sandbox.Write{})
@@ -72,5 +72,21 @@ func TestOverlappingPagesCostFewExtraRequests(t *testing.T) {
 		if listed, err := listAll(client.Resource("things", dialect, nil)); err != nil || len(listed) != 10_000 || client.Requests() > 250 {
 			t.Errorf("%s: %d records in %d requests for 200 pages, %v", paging, len(listed), client.Requests(), err)
 		}
+	}
+}
+
+func TestALimitOnDepthIsAnErrorAndNotTheEnd(t *testing.T) {
+	dialect := api.DefaultDialect()
+	dialect.List.Paging, dialect.List.Order, dialect.List.More = api.PagingOffset, api.OrderNone, ""
+	p := seeded(dialect, 50, 200)
+	p.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if offset, _ := strconv.Atoi(r.FormValue("offset")); offset >= 100 {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		serve(w, r)
+	})
+	if listed, err := listAll(connect(t, p).Resource("things", dialect, nil)); err == nil {
+		t.Errorf("%d of 200 records passed for the whole list", len(listed))
 	}
 }

@@ -67,6 +67,7 @@ func (o *oauth) accessToken(ctx context.Context, secrets *Credentials) (string, 
 	if err != nil {
 		return "", fmt.Errorf("get an OAuth token: %w", err)
 	}
+	o.refused = "" // some servers issue the same token again
 	return o.token.AccessToken, nil
 }
 

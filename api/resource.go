@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"strings"
 	"time"
 
@@ -197,20 +196,6 @@ func (r *Resource) Get(ctx context.Context, id, address string, background bool)
 		return Record{}, malformed("get.path", "the GET returned a record with another id")
 	}
 	return record, nil
-}
-
-// Find reads one nested record, by looking through its parent's list.
-func (r *Resource) Find(ctx context.Context, key string, query Query) (record Record, gone bool, err error) {
-	record = Record{Key: key, Began: time.Now()}
-	for page, err := range r.List(ctx, query) {
-		if err != nil {
-			return record, false, err
-		}
-		if i := slices.IndexFunc(page.Records, func(record Record) bool { return record.Key == key }); i >= 0 {
-			return page.Records[i], false, nil
-		}
-	}
-	return record, true, nil
 }
 
 // Ping makes the cheapest request that shows whether the list works.

@@ -40,11 +40,18 @@ func (e *Engine) Names() (names []string) {
 // Sync does one round: the first load if it is needed, the feed, the polls, and the marks and calls that are due.
 func (e *Engine) Sync(ctx context.Context) ([]Report, error) {
 	return e.once(ctx, e.Names(), "", func(ctx context.Context) error {
-		var feedErr error
-		if e.Feed != nil { // first, since a gap in it calls for sweeps
-			feedErr = e.hold(ctx, "", store.FeedJob, e.config.Events, func() error { return e.puller.ReadFeed(ctx, true) })
+		var feed errgroup.Group
+		if e.Feed != nil {
+			feed.Go(func() error {
+				return e.hold(ctx, "", store.FeedJob, e.config.Events, func() error { return e.puller.ReadFeed(ctx, true) })
+			})
 		}
-		if err := e.forEach(ctx, e.Names(), e.loadAndPoll); err != nil {
+		err := e.forEach(ctx, e.Names(), e.loadAndPoll)
+		feedErr := feed.Wait()
+		if err == nil { // a gap in the feed calls for sweeps
+			err = e.forEach(ctx, e.Names(), func(ctx context.Context, r Resource) error { _, err := e.sweepIfNeeded(ctx, r); return err })
+		}
+		if err != nil {
 			return errors.Join(err, feedErr)
 		}
 		return errors.Join(feedErr, e.await(ctx, e.Names(), false), e.pruneIfDue(ctx))
@@ -52,21 +59,24 @@ func (e *Engine) Sync(ctx context.Context) ([]Report, error) {
 }
 
 func (e *Engine) loadAndPoll(ctx context.Context, r Resource) error {
-	table, reader := e.Store.Table(r.Name), e.puller.Reader(r.Name)
-	progress, err := table.Progress(ctx)
-	if err == nil && progress.SweepNeeded {
-		err = e.hold(ctx, r.Name, store.SweepJob, r.Audit, func() error {
-			if progress, err := table.Progress(ctx); err != nil || !progress.SweepNeeded { // a daemon did it meanwhile
-				return err
-			}
-			return e.sweep(ctx, r.Name, store.Audit)
-		})
-	}
 	// Without a bound, a poll would be the same sweep again.
-	if err != nil || r.Parent != "" || progress.SweepNeeded && !table.Resource.Bounded() {
+	if swept, err := e.sweepIfNeeded(ctx, r); err != nil || r.Parent != "" || swept && !e.Store.Table(r.Name).Resource.Bounded() {
 		return err
 	}
-	return e.hold(ctx, r.Name, store.PollJob, r.Poll, func() error { return reader.Poll(ctx, true) })
+	return e.hold(ctx, r.Name, store.PollJob, r.Poll, func() error { return e.puller.Reader(r.Name).Poll(ctx, true) })
+}
+
+func (e *Engine) sweepIfNeeded(ctx context.Context, r Resource) (bool, error) {
+	table := e.Store.Table(r.Name)
+	if progress, err := table.Progress(ctx); err != nil || !progress.SweepNeeded {
+		return false, err
+	}
+	return true, e.hold(ctx, r.Name, store.SweepJob, r.Audit, func() error {
+		if progress, err := table.Progress(ctx); err != nil || !progress.SweepNeeded { // a daemon did it meanwhile
+			return err
+		}
+		return e.sweep(ctx, r.Name, store.Audit)
+	})
 }
 
 func (e *Engine) pruneIfDue(ctx context.Context) error {

@@ -14,6 +14,7 @@ create table resources (
     loaded_at    timestamptz,
     audited_at   timestamptz,
     confirmed_at timestamptz,                -- when the last read began that cleared a mark and wrote nothing
+    revealed_at  timestamptz,                -- when fields last stopped being hidden, or the hash key changed
     stale_after  interval
 ) with (fillfactor = 50);
 
@@ -299,7 +300,7 @@ $$;
 
 create view {mirror}._status as
 select r.name collate "default" as resource, r.rows,
-       case when r.loaded_at is not null then least(c.fresh_at, feed.fresh_at, m.since, spooled.since) end as fresh_as_of,
+       case when r.loaded_at is not null then least(c.fresh_at, feed.fresh_at, m.since, spooled.since, case when r.spec ? 'Parent' then r.audited_at end) end as fresh_as_of,
        m.dirty + coalesce(spooled.n, 0) as dirty, m.failed, m.held, r.loaded_at, r.audited_at,
        s.read as sweep_read,
        (select count(distinct key) from misfits where resource = r.name) as misfits,

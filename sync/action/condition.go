@@ -57,6 +57,9 @@ func blame(err error) error {
 }
 
 func compile(ctx context.Context, table *store.Table, condition string) error {
+	if condition == "" {
+		return nil
+	}
 	return inspect(ctx, table, func(tx schema.Tx, l *schema.Layout) error {
 		// A parameter makes it a single statement: the simple protocol would run several.
 		err := schema.Run(tx, "select "+conditionSQL(l, condition, "$1::text", "_u.raw", "now()")+" from (select '{}'::jsonb as raw offset 0) _u limit 0", "")

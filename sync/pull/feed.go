@@ -2,6 +2,7 @@ package pull
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,21 +17,21 @@ func (p *Puller) ReadFeed(ctx context.Context, thorough bool) error {
 	}
 	err := p.pass(ctx, store.FeedCursor, thorough, func(from time.Time) (found bool, err error) {
 		oldest := p.client.Clock.At(time.Now()).Add(time.Hour - p.feed.Kept)
-		if from.Before(oldest) {
-			p.store.Log.Warn("the feed does not reach back to where it was last read, so everything is swept")
-			for name := range p.readers {
-				if err := p.store.Request(ctx, store.Job{Resource: name, Kind: store.SweepJob}); err != nil {
-					return false, err
-				}
-			}
+		gap := from.Before(oldest)
+		if gap {
 			from = oldest
 		}
-		for stalls := 0; ; stalls++ { // a page cursor may expire, and only a whole pass counts
+		for stalls := 0; stalls == 0 || api.KindOf(err) == api.Refused && stalls <= maxStalls; stalls++ { // a page cursor may expire
 			found, err = p.feedFrom(ctx, from)
-			if api.KindOf(err) != api.Refused || stalls == maxStalls {
-				return found, err
-			}
 		}
+		if err != nil || !gap { // a feed that keeps failing must not call for sweep after sweep
+			return found, err
+		}
+		p.store.Log.Warn("the feed does not reach back to where it was last read, so everything is swept")
+		for name := range p.readers {
+			err = errors.Join(err, p.store.Request(ctx, store.Job{Resource: name, Kind: store.SweepJob}))
+		}
+		return found, err
 	})
 	if api.IsGone(err) {
 		err = fmt.Errorf(`%w; if this API has no feed, set it to ""`, err)

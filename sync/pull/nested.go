@@ -2,6 +2,7 @@ package pull
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,45 +18,72 @@ func (r *Reader) owner(ctx context.Context, key string) (owner api.Owner, err er
 }
 
 // getNested serves a mark of a nested resource: for one record, or for all of one parent's.
-func (r *Reader) getNested(ctx context.Context, lease store.Lease, background bool) (read store.Read, err error) {
+func (r *Reader) getNested(ctx context.Context, lease store.Lease, background bool) (store.Read, error) {
 	_, id := api.SplitKey(lease.Key)
-	read = store.Read{Record: api.Record{Key: lease.Key, Began: time.Now()}, Sure: true, Scope: id == ""}
+	done := store.Read{Record: api.Record{Key: lease.Key, Began: time.Now()}, Sure: true, Scope: true}
 	owner, err := r.owner(ctx, lease.Key)
-	query := api.Query{Owner: owner, Background: background}
-	switch {
-	case err != nil:
-		return read, err
-	case owner.JSON == "" && read.Scope:
-		return read, r.removeOrphans(ctx, lease)
-	case owner.JSON == "":
-		read.Orphan = true
-		return read, nil
-	case read.Scope:
+	if err != nil {
+		return done, err
+	}
+	if owner.JSON == "" {
+		return done, r.removeOrphans(ctx, owner, lease)
+	}
+	read, query := done, api.Query{Owner: owner, Background: background}
+	if id == "" {
 		err = r.listScope(ctx, lease, query)
-	default:
-		read.Record, read.Gone, err = r.resource.Find(ctx, lease.Key, query)
+	} else {
+		read, err = r.answerUnder(ctx, lease, query)
 	}
 	if !api.IsGone(err) {
 		return read, err
 	}
-	// Either the parent is gone, and its own delete will take these rows along, or the path is wrong.
-	parent := r.resource.Parent
-	if parent.CanGet() {
-		record, parentErr := parent.Get(ctx, owner.ID, parent.Address(owner.ID, owner.JSON), background)
-		if !api.IsGone(parentErr) && !record.Deleted {
-			return read, err
-		}
-	} else if !r.listWorksForOthers(ctx) {
-		return read, err
+	// Either the path is wrong, or the parent is gone and its own delete will take these rows along.
+	parent := r.store.Table(r.resource.Parent.Name)
+	if progress, _ := r.table.Progress(ctx); !r.parentGone(ctx, owner) && (parent.Resource.CanGet() || progress.Rows == 0) {
+		return done, err
 	}
-	read.Scope, read.Gone = true, false
-	return read, r.store.Table(parent.Name).Check(ctx, owner.ID, lease.Source)
+	return done, parent.Check(ctx, owner.ID, lease.Source)
 }
 
-// listWorksForOthers reports whether the nested list has ever given a row, which shows that its path is right.
-func (r *Reader) listWorksForOthers(ctx context.Context) bool {
-	progress, err := r.table.Progress(ctx)
-	return err == nil && progress.Rows > 0
+func (r *Reader) parentGone(ctx context.Context, owner api.Owner) bool {
+	parent := r.resource.Parent
+	record, err := parent.Get(ctx, owner.ID, parent.Address(owner.ID, owner.JSON), true)
+	return api.IsGone(err) || record.Deleted
+}
+
+// answerUnder lets one list stand in for the GETs of all the due marks of a parent's records. It returns the leased one's.
+func (r *Reader) answerUnder(ctx context.Context, lease store.Lease, query api.Query) (own store.Read, err error) {
+	keys, err := r.table.DueUnder(ctx, api.NestedKey(query.Owner.ID, ""))
+	if err != nil {
+		return own, err
+	}
+	began, reads := time.Now(), map[string]store.Read{}
+	for _, key := range append(keys, lease.Key) {
+		reads[key] = store.Read{Record: api.Record{Key: key, Began: began}, Sure: true, Gone: true}
+	}
+	for page, err := range r.resource.List(ctx, query) {
+		if err != nil {
+			return own, err
+		}
+		for _, record := range page.Records {
+			if _, marked := reads[record.Key]; marked {
+				reads[record.Key] = store.Read{Record: record, Sure: true}
+			}
+		}
+	}
+	r.works(ctx, began)
+	own = reads[lease.Key]
+	delete(reads, lease.Key)
+	return own, r.applyAll(ctx, slices.Collect(maps.Values(reads)), store.Origin{ListWorked: began})
+}
+
+func (r *Reader) applyAll(ctx context.Context, reads []store.Read, origin store.Origin) error {
+	for batch := range slices.Chunk(reads, pageOfKeys) {
+		if err := r.table.Apply(ctx, batch, origin); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Reader) listScope(ctx context.Context, lease store.Lease, query api.Query) error {
@@ -83,21 +111,28 @@ func (w *walk) collecting(keys *[]string) *walk {
 	return w
 }
 
-func (r *Reader) removeOrphans(ctx context.Context, lease store.Lease) error {
+// removeOrphans needs more than an absent parent row, which someone may have deleted by hand, or a hint may have outrun.
+func (r *Reader) removeOrphans(ctx context.Context, owner api.Owner, lease store.Lease) error {
+	parent := r.store.Table(r.resource.Parent.Name)
+	buried, err := parent.Buried(ctx, owner.ID)
+	if err != nil {
+		return err
+	}
+	if !buried && !r.parentGone(ctx, owner) {
+		if parent.Resource.Address(owner.ID, "") == "" {
+			return nil // it cannot be asked for, so a list has to bring it
+		}
+		return parent.Check(ctx, owner.ID, lease.Source) // writing its row marks these again
+	}
 	keys, err := r.table.KeysUnder(ctx, lease.Key)
 	if err != nil {
 		return err
 	}
-	for chunk := range slices.Chunk(keys, 1000) {
-		reads := make([]store.Read, len(chunk))
-		for i, key := range chunk {
-			reads[i] = store.Read{Record: api.Record{Key: key, Began: time.Now()}, Orphan: true}
-		}
-		if err := r.table.Apply(ctx, reads, store.Origin{Source: lease.Source}); err != nil {
-			return err
-		}
+	reads := make([]store.Read, len(keys))
+	for i, key := range keys {
+		reads[i] = store.Read{Record: api.Record{Key: key, Began: time.Now()}, Orphan: true}
 	}
-	return nil
+	return r.applyAll(ctx, reads, store.Origin{Source: lease.Source})
 }
 
 // sweepNested marks every parent, and waits for the fetchers to list them. Being marks, they survive a restart.

@@ -43,6 +43,9 @@ func (r *Reader) Sweep(ctx context.Context, source store.Source) error {
 	if err == nil {
 		err = r.table.EndSweep(ctx, sweep)
 	}
+	if err == nil {
+		err = r.table.Revet(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,8 @@ package pull
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,6 +13,8 @@ import (
 	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/sync/store"
 )
+
+const pageOfKeys = 1000
 
 // Verify compares the provider with the table and reports each difference, in the order of keys. It writes no row. A key
 // limits it to one record.
@@ -23,10 +27,10 @@ func (r *Reader) Verify(ctx context.Context, key string, report func(store.Diffe
 		return err
 	}
 	defer func() { _ = c.Close(context.WithoutCancel(ctx)) }() // pruning removes what this leaves
-	if r.Listed.Store(0); key != "" {
+	if key != "" {
 		r.Listed.Store(1)
 		err = r.lookAgain(ctx, c, []store.Difference{{Key: key}})
-	} else if err = r.walkAll(ctx, true, func(reads []store.Read) error { return c.Add(ctx, reads, false) }); err == nil {
+	} else if err = r.walkAll(ctx, func(reads []store.Read) error { return c.Add(ctx, reads, false) }); err == nil {
 		err = c.AddUnseen(ctx)
 	}
 	if err != nil {
@@ -35,7 +39,7 @@ func (r *Reader) Verify(ctx context.Context, key string, report func(store.Diffe
 	if err := r.settle(ctx, c); err != nil {
 		return fmt.Errorf("look again at %s: %w", r.resource.Name, err)
 	}
-	return eachPage(ctx, c, false, func(differences []store.Difference) error {
+	return eachPage(ctx, c, false, pageOfKeys, func(differences []store.Difference) error {
 		for _, d := range differences {
 			report(d)
 		}
@@ -44,50 +48,54 @@ func (r *Reader) Verify(ctx context.Context, key string, report func(store.Diffe
 }
 
 // walkAll reads the whole resource as a sweep does, but for a handler of the caller's.
-func (r *Reader) walkAll(ctx context.Context, counted bool, handle func([]store.Read) error) error {
-	run := func(ctx context.Context, owner api.Owner, span store.Span) (*walk, error) {
-		w := r.newWalk(api.Query{Owner: owner, Background: true}, handle)
-		if !span.From.IsZero() {
-			w.workers = 1
-		} else if counted {
-			w.count = func(records int) { r.Listed.Add(int64(records)) }
-		}
-		return w, w.run(ctx, []store.Span{span})
-	}
+func (r *Reader) walkAll(ctx context.Context, handle func([]store.Read) error) error {
+	r.Listed.Store(0)
 	if r.resource.Parent != nil {
 		return r.eachOwner(ctx, func(ctx context.Context, owner api.Owner) error {
-			if _, err := run(ctx, owner, store.Span{}); !api.IsGone(err) {
-				return err
-			}
-			return nil // the parent is gone, so its rows show as extra
+			return r.walkUnder(ctx, owner, func(reads []store.Read) error {
+				r.Listed.Add(int64(len(reads)))
+				return handle(reads)
+			})
 		})
 	}
 	began, _ := r.client.Clock.Range(time.Now())
-	w, err := run(ctx, api.Owner{}, store.Span{})
-	if err == nil && r.needsTail(w, false) {
-		_, err = run(ctx, api.Owner{}, tail(began))
+	w := r.newWalk(api.Query{Background: true}, handle)
+	w.count = func(records int) { r.Listed.Add(int64(records)) }
+	if err := w.run(ctx, []store.Span{{}}); err != nil || !r.needsTail(w, false) {
+		return err
 	}
-	return err
+	w = r.newWalk(api.Query{Background: true}, handle)
+	w.workers = 1
+	return w.run(ctx, []store.Span{tail(began)})
+}
+
+func (r *Reader) walkUnder(ctx context.Context, owner api.Owner, handle func([]store.Read) error) error {
+	if err := r.newWalk(api.Query{Owner: owner, Background: true}, handle).run(ctx, []store.Span{{}}); !api.IsGone(err) {
+		return err
+	}
+	return nil // the parent is gone, so its rows show as extra
 }
 
 func (r *Reader) eachOwner(ctx context.Context, visit func(context.Context, api.Owner) error) error {
-	parent := r.store.Table(r.resource.Parent.Name)
 	for after := ""; ; {
-		ids, err := parent.KeysAfter(ctx, after, 1000)
+		ids, err := r.store.Table(r.resource.Parent.Name).KeysAfter(ctx, after, pageOfKeys)
 		if err != nil || len(ids) == 0 {
 			return err
 		}
-		err = inParallel(ctx, r.client.Concurrency(), ids, func(ctx context.Context, id string) error {
-			owner, err := r.owner(ctx, api.NestedKey(id, ""))
-			if err != nil || owner.JSON == "" {
-				return err
-			}
-			return visit(ctx, owner)
-		})
-		if after = ids[len(ids)-1]; err != nil {
+		if after, err = ids[len(ids)-1], r.visitOwners(ctx, ids, visit); err != nil {
 			return err
 		}
 	}
+}
+
+func (r *Reader) visitOwners(ctx context.Context, ids []string, visit func(context.Context, api.Owner) error) error {
+	return inParallel(ctx, r.client.Concurrency(), ids, func(ctx context.Context, id string) error {
+		owner, err := r.owner(ctx, api.NestedKey(id, ""))
+		if err != nil || owner.JSON == "" {
+			return err
+		}
+		return visit(ctx, owner)
+	})
 }
 
 // settle looks again at the differences that a change in flight could explain, after giving a running daemon time for them.
@@ -96,9 +104,12 @@ func (r *Reader) settle(ctx context.Context, c *store.Comparison) error {
 	if err != nil {
 		return err
 	}
-	deadline := time.Now().Add(patience)
+	deadline, atOnce := time.Now().Add(patience), pageOfKeys
+	if !r.resource.CanGet() { // each batch takes a whole walk
+		atOnce *= 100
+	}
 	for look := 0; look < 2; look++ {
-		if err := eachPage(ctx, c, true, func(differences []store.Difference) error { return r.lookAgain(ctx, c, differences) }); err != nil {
+		if err := eachPage(ctx, c, true, atOnce, func(differences []store.Difference) error { return r.lookAgain(ctx, c, differences) }); err != nil {
 			return err
 		}
 		for announced := false; ; announced = true {
@@ -135,7 +146,15 @@ func (r *Reader) lookAgain(ctx context.Context, c *store.Comparison, differences
 		return nil
 	}
 	var err error
-	if r.resource.CanGet() {
+	switch {
+	case r.resource.Parent != nil:
+		parents := map[string]bool{}
+		for key := range reads {
+			parent, _ := api.SplitKey(key)
+			parents[parent] = true
+		}
+		err = r.visitOwners(ctx, slices.Collect(maps.Keys(parents)), func(ctx context.Context, owner api.Owner) error { return r.walkUnder(ctx, owner, note) })
+	case r.resource.CanGet():
 		err = inParallel(ctx, r.client.Concurrency(), differences, func(ctx context.Context, d store.Difference) error {
 			read, err := r.peek(ctx, d)
 			if err != nil {
@@ -143,44 +162,31 @@ func (r *Reader) lookAgain(ctx context.Context, c *store.Comparison, differences
 			}
 			return note([]store.Read{read})
 		})
-	} else {
-		err = r.walkAll(ctx, false, note)
+	default:
+		err = r.walkAll(ctx, note)
 	}
-	if err != nil {
-		return err
+	for batch := range slices.Chunk(slices.Collect(maps.Values(reads)), pageOfKeys) {
+		if err == nil {
+			err = c.Add(ctx, batch, true)
+		}
 	}
-	batch := make([]store.Read, 0, len(reads))
-	for _, read := range reads {
-		batch = append(batch, read)
-	}
-	return c.Add(ctx, batch, true)
+	return err
 }
 
 // peek reads one record, with no effect on the mirror.
 func (r *Reader) peek(ctx context.Context, d store.Difference) (read store.Read, err error) {
-	if r.resource.Parent == nil {
-		lease := store.Lease{Key: d.Key, Address: d.Address}
-		if d.Address == "" && len(r.resource.AddressFields()) > 0 {
-			if lease.Raw, err = r.table.Raw(ctx, d.Key); err != nil || lease.Raw == "" {
-				return store.Read{Record: api.Record{Key: d.Key}, Gone: true}, err
-			}
+	lease := store.Lease{Key: d.Key, Address: d.Address}
+	if d.Address == "" && len(r.resource.AddressFields()) > 0 {
+		if lease.Raw, err = r.table.Raw(ctx, d.Key); err != nil || lease.Raw == "" {
+			return store.Read{Record: api.Record{Key: d.Key}, Gone: true}, err
 		}
-		return r.get(ctx, lease, true)
 	}
-	read = store.Read{Record: api.Record{Key: d.Key}, Gone: true}
-	owner, err := r.owner(ctx, d.Key)
-	if err != nil || owner.JSON == "" {
-		return read, err
-	}
-	if read.Record, read.Gone, err = r.resource.Find(ctx, d.Key, api.Query{Owner: owner, Background: true}); api.IsGone(err) {
-		read.Gone, err = true, nil
-	}
-	return read, err
+	return r.get(ctx, lease, true)
 }
 
-func eachPage(ctx context.Context, c *store.Comparison, uncertainOnly bool, visit func([]store.Difference) error) error {
+func eachPage(ctx context.Context, c *store.Comparison, uncertainOnly bool, limit int, visit func([]store.Difference) error) error {
 	for after := ""; ; {
-		differences, err := c.After(ctx, after, uncertainOnly)
+		differences, err := c.After(ctx, after, uncertainOnly, limit)
 		if err != nil || len(differences) == 0 {
 			return err
 		}

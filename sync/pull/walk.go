@@ -199,7 +199,7 @@ func (w *walk) accept(ctx context.Context, s *slice, page api.Page) (records []a
 // share gives idle workers half of the slices that seem to have most left. Each cut costs a request or so, and a burst
 // looks like much more than it is, so cuts are rationed by the pages read.
 func (w *walk) share(ctx context.Context) {
-	for w.ordered && len(w.slices) < w.workers && w.splits < 2*w.workers+w.pages/5 {
+	for w.ordered && len(w.slices) < w.workers && w.splits < 2*w.workers+w.pages/8 {
 		var (
 			busiest *slice
 			most    float64

@@ -66,8 +66,12 @@ func (x *txn) isNews(r rules, d decision, action Action, origin Origin) bool {
 	switch {
 	case d.remove:
 		return d.row != nil && (d.deleteEvent().IsZero() || d.deleteEvent().After(since.Add(-time.Second)))
-	case d.row != nil && (d.row.same || d.row.edited && r.order(d.Stamp, d.row.stamp) <= 0 && d.mark == nil):
-		return false // a repair
+	case d.row != nil && (d.row.same || d.row.sealed):
+		return false // a repair of an edit by hand
+	case d.row == nil && d.mark == nil && d.tombstone == nil && origin.Source == Resync && d.Stamp.Before(x.settled.Time):
+		return false // polls have covered its time, so it is a row that was deleted by hand
+	case d.row != nil && d.mark == nil && r.order(d.Stamp, d.row.stamp) == 0 && d.row.readAt.Before(x.revealedAt.Time):
+		return false // it differs because of what is not hidden any more
 	case r.isVersion(d.Stamp) && d.Stamp.After(since), d.mark != nil && d.mark.ChangeAt.After(since):
 		return true
 	case d.row != nil:

@@ -116,7 +116,7 @@ func (c *Comparison) differences(x *txn, batch []*facts) (differences []Differen
 			continue
 		}
 		inFlight := f.mark != nil && f.mark.Error == "" && f.mark.Held == "" || f.tombstone != nil || f.row != nil && f.row.syncedAt.After(c.began)
-		d.Certain = !inFlight && d.Kind != Extra && r.isVersion(f.Stamp) && f.Stamp.Before(c.fresh)
+		d.Certain = !inFlight && !f.Partial && d.Kind != Extra && r.isVersion(f.Stamp) && f.Stamp.Before(c.fresh)
 		differences = append(differences, d)
 	}
 	return differences, nil
@@ -160,10 +160,10 @@ func (c *Comparison) AddUnseen(ctx context.Context) error {
 }
 
 // After pages through the differences by key: all of them, or those that deserve a second look.
-func (c *Comparison) After(ctx context.Context, key string, uncertainOnly bool) (differences []Difference, err error) {
+func (c *Comparison) After(ctx context.Context, key string, uncertainOnly bool, limit int) (differences []Difference, err error) {
 	err = c.table.DB.Select(ctx, "", &differences, `
-		select key, kind, fields, address, stamp, certain from differences where run = $1 and key > $2 and not (certain and $3) order by key limit 1000`,
-		c.run, key, uncertainOnly)
+		select key, kind, fields, address, stamp, certain from differences where run = $1 and key > $2 and not (certain and $3) order by key limit $4`,
+		c.run, key, uncertainOnly, limit)
 	return differences, err
 }
 

@@ -75,6 +75,9 @@ func (x *txn) follow(before schema.Spec, created []string) error {
 	}
 	// What was hidden and is not any more has to come from the provider.
 	if !subset(before.Exclude, x.Exclude) || !subset(before.Hash, slices.Concat(x.Hash, x.Exclude)) {
+		if err := x.run("update resources set revealed_at = clock_timestamp() where name = $1", x.Name); err != nil {
+			return err
+		}
 		if err := request(x.Tx, Job{x.Name, SweepJob}); err != nil {
 			return err
 		}

@@ -66,6 +66,15 @@ func (t *Table) Vet(ctx context.Context) error {
 	return t.doLong(ctx, schema.Lookups+t.exclusive(), func(x *txn) error { return x.run(fmt.Sprintf(vetSQL, x.rowOf("m.key")), x.Name) })
 }
 
+// Revet counts held deletes again: some may have turned up alive, and earlier ones age out of the count.
+func (t *Table) Revet(ctx context.Context) error {
+	var held bool
+	if err := t.DB.Get(ctx, "", &held, "select exists (select from marks where resource = $1 and held = 'deletes')", t.Resource.Name); err != nil || !held {
+		return err
+	}
+	return t.Vet(ctx)
+}
+
 // Accept releases what is held back or about to be: the deletes, the older versions, or both. A key limits it to one record.
 func (t *Table) Accept(ctx context.Context, deletes, older bool, key string) error {
 	defer t.Marked.Ring()

@@ -45,7 +45,7 @@ func (s *Store) Beat(ctx context.Context, pulse Pulse) error {
 			return err
 		}
 		s.clock.set(now)
-		if !s.inbox.delivered.Swap(false) {
+		if !s.inbox.delivered.Swap(false) && (!pulse.Webhooks || s.beaten.Swap(true)) { // silence counts from the start
 			return nil
 		}
 		return setSetting(tx, "last_delivery", now.Format(time.RFC3339))

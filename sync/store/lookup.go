@@ -116,9 +116,10 @@ func (x *txn) lookUpRows(batch []*facts) error {
 		from unnest($1::text[]) with ordinality u (key, n), `+x.rowOf("u.key"), keysOf(batch))
 	for _, found := range rows {
 		f := batch[found.N-1]
-		f.row = &row{stamp: found.Stamp.Time, syncedAt: found.Synced.Time, readAt: time.UnixMicro(found.Began), same: found.Digest == f.digest}
+		f.row = &row{stamp: found.Stamp.Time, syncedAt: found.Synced.Time, readAt: time.UnixMicro(found.Began), sealed: found.Digest == f.digest}
+		f.row.same = f.row.sealed
 		if found.Edited.Valid { // then updated_at may be the very thing that is wrong
-			f.row.stamp, f.row.syncedAt, f.row.same, f.row.edited = x.table.Resource.Stamp(found.Edited.String), f.row.readAt, false, true
+			f.row.stamp, f.row.syncedAt, f.row.same = x.table.Resource.Stamp(found.Edited.String), f.row.readAt, false
 		}
 	}
 	return err

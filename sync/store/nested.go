@@ -16,11 +16,22 @@ func (t *Table) KeysUnder(ctx context.Context, key string) (keys []string, err e
 	return keys, err
 }
 
+// under is true for the keys that begin with a scope's, in a form that uses an index: '0' follows '/'.
+func under(scope string) string {
+	return "key > " + scope + "::text and key < left(" + scope + "::text, -1) || '0'"
+}
+
+// DueUnder lists the due marks of one parent's records.
+func (t *Table) DueUnder(ctx context.Context, scope string) (keys []string, err error) {
+	err = t.DB.Select(ctx, schema.Lookups, &keys, "select key from marks where resource = $1 and (due_at <= now()) is true and "+under("$2"), t.Resource.Name, scope)
+	return keys, err
+}
+
 // MarkMissingUnder marks one parent's rows that a whole list, begun at the given time, did not return.
 func (t *Table) MarkMissingUnder(ctx context.Context, scope string, listed []string, began time.Time, source Source) error {
 	defer t.Marked.Ring()
 	return t.do(ctx, "", func(x *txn) error {
-		return x.run(raiseKeysSQL(fmt.Sprintf("select %s from %s t where %s and t._synced_at < $6 and %[1]s <> all($5::text[])",
+		return x.run(raiseKeysSQL(fmt.Sprintf("select %s from %s t where %s and t._synced_at < $6 and %[1]s <> all($5::text[]) except select key from marks where resource = $1 and held = 'deletes' and "+under("$4"),
 			x.Key("t"), x.Main.Table, x.SharesParent("t", "$4::text"))),
 			x.Name, string(source), doubtMissing, scope, schema.Strings(listed), schema.At(t.Moment(began)))
 	})

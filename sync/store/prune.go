@@ -37,17 +37,14 @@ func (s *Store) Prune(ctx context.Context, keep Retention) error {
 }
 
 func (t *Table) prune(ctx context.Context, history time.Duration) error {
-	var held bool
 	err := t.doLong(ctx, "", func(x *txn) error {
-		if x.Past != nil && history > 0 {
-			if err := x.run("delete from "+x.Past.Table+" where _valid_to < $1", schema.At(x.now.Add(-history))); err != nil {
-				return err
-			}
+		if x.Past == nil || history == 0 {
+			return nil
 		}
-		return x.Get(&held, "select exists (select from marks where resource = $1 and held = 'deletes')", x.Name)
+		return x.run("delete from "+x.Past.Table+" where _valid_to < $1", schema.At(x.now.Add(-history)))
 	})
-	if err != nil || !held {
+	if err != nil {
 		return err
 	}
-	return t.Vet(ctx) // earlier deletes age out of the count
+	return t.Revet(ctx)
 }

@@ -24,7 +24,7 @@ type row struct {
 	readAt   time.Time // when the read that wrote it began
 	same     bool      // its _raw equals the read's
 	damaged  bool      // its _raw is the same, but a column or child row is not
-	edited   bool      // someone else wrote it last
+	sealed   bool      // the mirror last wrote this very content, whatever has been done to the row since
 }
 
 type tombstone struct {
@@ -89,6 +89,8 @@ func (r rules) decide(f *facts) decision {
 	d := decision{facts: f}
 	f.Sure = f.Sure && f.mark != nil
 	switch {
+	case f.Err != nil && f.mark == nil && f.Problem != "": // a delete that the database refuses
+		d.raise = doubtBroken
 	case f.Err != nil:
 		r.fail(&d, f.Err.Error())
 	case f.Orphan:
@@ -237,7 +239,7 @@ func (r rules) notFound(d *decision) {
 	switch {
 	case d.row != nil && d.row.syncedAt.After(d.began) && !d.row.syncedAt.After(r.now):
 		r.repeatAt(d, r.now)
-	case m.expectsDelete() || twice && !m.DeleteAt.IsZero():
+	case m.expectsDelete() || !m.DeleteAt.IsZero() && (twice || m.Doubt == doubtMissing):
 		d.remove, d.announced, d.clear = true, true, true
 	case d.row == nil && (twice || m.Doubt == doubtMissing || d.tombstone != nil && !m.ChangeAt.After(d.tombstone.EventAt.Time)):
 		d.clear = true

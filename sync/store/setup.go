@@ -42,13 +42,14 @@ func (s *Store) CheckSetup(ctx context.Context, setup Setup) error {
 	return s.DB.Do(ctx, schema.ReadOnly, func(tx schema.Tx) error { _, err := s.compareSettings(tx, setup); return err })
 }
 
+func (setup Setup) hashes() bool {
+	return slices.ContainsFunc(setup.Specs, func(spec schema.Spec) bool { return len(spec.Hash) > 0 })
+}
+
 type settings struct{ BaseURL, HashKey, ReaderRole string }
 
 // keyCheck identifies the hash key without revealing it.
-func (s *Store) keyCheck(setup Setup) string {
-	if !slices.ContainsFunc(setup.Specs, func(spec schema.Spec) bool { return len(spec.Hash) > 0 }) {
-		return ""
-	}
+func (s *Store) keyCheck() string {
 	mac := hmac.New(sha256.New, s.HashKey)
 	mac.Write([]byte("apimirror key check"))
 	return hex.EncodeToString(mac.Sum(nil))
@@ -60,11 +61,11 @@ func (s *Store) compareSettings(tx schema.Tx, setup Setup) (stored settings, err
 			return stored, err
 		}
 	}
-	switch check := s.keyCheck(setup); {
+	switch {
 	case !slices.Contains([]string{"", setup.BaseURL, setup.MovedFrom}, stored.BaseURL):
 		err = schema.SetupError(fmt.Sprintf("the schema %s mirrors %s, not api.base_url: for another account set database.schema, and if the API has moved set api.moved_from = %[2]q",
 			s.DB.Schema, stored.BaseURL))
-	case check != "" && stored.HashKey != "" && check != stored.HashKey && !setup.NewHashKey:
+	case setup.hashes() && stored.HashKey != "" && s.keyCheck() != stored.HashKey && !setup.NewHashKey:
 		err = schema.SetupError("APIMIRROR_HASH_KEY is not the key that the stored hashes were made with: restore it, or run `apimirror resync --new-hash-key`")
 	}
 	return stored, err
@@ -80,7 +81,16 @@ func (s *Store) setUpMirror(tx schema.Tx, setup Setup) error {
 			return err
 		}
 	}
-	for name, value := range map[string]string{"base_url": setup.BaseURL, "hash_key": s.keyCheck(setup), "reader_role": setup.ReaderRole} {
+	key := stored.HashKey
+	if setup.hashes() {
+		key = s.keyCheck()
+	}
+	if stored.HashKey != "" && key != stored.HashKey {
+		if err := schema.Run(tx, "update resources set revealed_at = clock_timestamp(), version = version + 1 where spec ? 'Hash'"); err != nil {
+			return err
+		}
+	}
+	for name, value := range map[string]string{"base_url": setup.BaseURL, "hash_key": key, "reader_role": setup.ReaderRole} {
 		if err := setSetting(tx, name, value); err != nil {
 			return err
 		}

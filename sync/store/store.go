@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apimirror/apimirror/api"
@@ -31,6 +32,7 @@ type Store struct {
 	clock   clock
 	tables  map[string]*Table
 	inbox   inbox
+	beaten  atomic.Bool
 	holding sync.Map // the Jobs that this process is running
 }
 

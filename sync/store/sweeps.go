@@ -105,12 +105,13 @@ func unseenSQL(key string) string {
 // EndSweep marks the rows that no read returned, for GETs to decide.
 func (t *Table) EndSweep(ctx context.Context, sweep Sweep) error {
 	defer t.Marked.Ring()
-	missing := "select key from scan, unnest(missing) key"
+	missing := "select key from scan, unnest(missing) key except select key from marks where resource = $1"
 	if !t.Resource.CanGet() {
 		if err := t.answerUnseenMarks(ctx, sweep); err != nil {
 			return err
 		}
-		missing += " except select key from marks where resource = $1" // marking these again would call for sweep after sweep
+	} else { // without a GET, marking any of them again would call for sweep after sweep
+		missing += " and held = 'deletes'"
 	}
 	return t.doLong(ctx, schema.Scans, func(x *txn) error {
 		if err := x.checkRun(sweep.Run); err != nil {
@@ -126,6 +127,15 @@ func (t *Table) EndSweep(ctx context.Context, sweep Sweep) error {
 			select case when $7 then 0 else n - (select rows from resources where name = $1) end from scan`,
 			x.Key("t"), x.Main.Table, unseenSQL(x.Key("t")), "("+schema.Intact("t")+")", raiseKeysSQL(missing)),
 			x.Name, string(sweep.Source), doubtMissing, sweep.Run, schema.At(sweep.Began), x.Parent == "", sweep.Empty)
+		if err != nil {
+			return err
+		}
+		// A record that cannot be read, has no row and is not in the list does not exist.
+		err = x.run(string(schema.Lookups) + "set local enable_nestloop = on")
+		if err == nil && x.Parent == "" {
+			err = x.run(`delete from marks m where resource = $1 and error <> '' and marked_at < $2 and not exists (select from `+x.rowOf("m.key")+`)
+				and coalesce(change_at, '-infinity') < $3`, x.Name, schema.At(sweep.Began), schema.At(sweep.Tail.Add(-t.Overlap)))
+		}
 		if err != nil {
 			return err
 		}
@@ -168,7 +178,7 @@ func (t *Table) answerUnseenMarks(ctx context.Context, sweep Sweep) error {
 // Progress is where a resource's sweeps stand.
 type Progress struct {
 	Loaded      bool
-	SweepNeeded bool `db:"sweep_needed"` // it is not loaded, or something has requested a sweep
+	SweepNeeded bool `db:"sweep_needed"` // it is not loaded, or a sweep was requested or has failed
 	Reshaping   bool
 	Rows        int64
 }
@@ -177,7 +187,7 @@ type Progress struct {
 func (t *Table) Progress(ctx context.Context) (p Progress, err error) {
 	err = t.DB.Get(ctx, "", &p, `
 		select loaded_at is not null as loaded, rows,
-			loaded_at is null or exists (select from jobs where resource = name and kind = 'sweep' and requested) as sweep_needed,
+			loaded_at is null or exists (select from jobs where resource = name and kind = 'sweep' and (requested or error <> '')) as sweep_needed,
 			exists (select from jobs where resource = name and kind = 'columns' and requested) as reshaping
 		from resources where name = $1`, t.Resource.Name)
 	return p, err

@@ -44,6 +44,8 @@ type txn struct {
 	now         time.Time
 	confirmedAt schema.Time
 	loadedAt    schema.Time
+	revealedAt  schema.Time
+	settled     schema.Time // the poll's cursor
 	matched     pq.StringArray
 }
 
@@ -63,8 +65,9 @@ func (t *Table) within(work func(*txn) error) func(schema.Tx) error {
 		x := &txn{Tx: tx, table: t, definition: t.current.Load()}
 		var version int64
 		err := tx.QueryRow(`
-			select coalesce(version, -1), confirmed_at, loaded_at, matched, clock_timestamp() from (select) one left join resources on name = $1`,
-			t.Resource.Name).Scan(&version, &x.confirmedAt, &x.loadedAt, &x.matched, &x.now)
+			select coalesce(version, -1), confirmed_at, loaded_at, revealed_at, (select settled from cursors where name = $1), matched, clock_timestamp()
+			from (select) one left join resources on name = $1`,
+			t.Resource.Name).Scan(&version, &x.confirmedAt, &x.loadedAt, &x.revealedAt, &x.settled, &x.matched, &x.now)
 		if err != nil {
 			return err
 		}
@@ -85,8 +88,12 @@ func (t *Table) within(work func(*txn) error) func(schema.Tx) error {
 
 // adopt makes the rest of the transaction use a layout.
 func (x *txn) adopt(layout *schema.Layout) error {
-	if len(layout.Hash) > 0 && len(x.table.HashKey) == 0 {
-		return schema.SetupError(fmt.Sprintf("%s has hashed fields, so APIMIRROR_HASH_KEY must be set", layout.Name))
+	if len(layout.Hash) > 0 { // another process may have set the mirror up since this one started
+		if stored, err := setting(x.Tx, "hash_key"); err != nil {
+			return err
+		} else if stored != x.table.keyCheck() {
+			return schema.SetupError(fmt.Sprintf("%s is hashed with another key than this process's APIMIRROR_HASH_KEY: restart it with that key", layout.Name))
+		}
 	}
 	d := &definition{Layout: layout, privacy: newPrivacy(layout.Exclude, layout.Hash, x.table.HashKey)}
 	d.insert = sync.OnceValue(func() string { return d.writeSQL(false) })
@@ -112,6 +119,12 @@ func (t *Table) Raw(ctx context.Context, key string) (raw string, err error) {
 		return x.Get(&raw, fmt.Sprintf("select coalesce((select _raw::text from %s t where %s), '')", x.Main.Table, x.Is("t", "$1::text")), key)
 	})
 	return raw, err
+}
+
+// Buried reports whether a record has a tombstone.
+func (t *Table) Buried(ctx context.Context, key string) (buried bool, err error) {
+	err = t.DB.Get(ctx, schema.Lookups, &buried, "select exists (select from tombstones where resource = $1 and key = $2)", t.Resource.Name, key)
+	return buried, err
 }
 
 // KeysAfter pages through the keys of a resource that is not nested. The first page follows "".
