@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -116,7 +117,7 @@ func (e *Engine) Prepare(ctx context.Context) error {
 		return err
 	}
 	var known []store.Action
-	if err := e.Store.DB.Select(ctx, "", &known, "select name, condition from actions"); err != nil {
+	if err := e.Store.DB.Select(ctx, "", &known, "select name, resource, trigger, condition from actions"); err != nil {
 		return err
 	}
 	if err := e.Store.SetUp(ctx, e.setup()); err != nil {
@@ -137,14 +138,15 @@ func (e *Engine) Prepare(ctx context.Context) error {
 // refuseCondition stops the start for a new condition. One that used to work, and that a column's new type broke, must not
 // keep the mirror down: it raises an alert when it is next needed.
 func (e *Engine) refuseCondition(ctx context.Context, a *action.Action, known []store.Action, problem error) error {
-	for _, before := range known {
-		if before.Name == a.Name && before.Condition == a.Condition {
-			e.log.Error("an action's condition is broken; its calls wait", "action", a.Name, "error", problem)
-			return nil
-		}
+	before := store.Action{Name: a.Name}
+	if i := slices.IndexFunc(known, func(k store.Action) bool { return k.Name == a.Name }); i >= 0 {
+		before = known[i]
 	}
-	// Forgotten again, so that the next start does not take it for one that used to work.
-	if _, err := e.Store.DB.Exec(ctx, "", "update actions set condition = '(refused)' where name = $1", a.Name); err != nil {
+	if before.Condition == a.Condition {
+		e.log.Error("an action's condition is broken; its calls wait", "action", a.Name, "error", problem)
+		return nil
+	}
+	if err := e.Store.Table(a.Resource).RestoreAction(ctx, before); err != nil {
 		return err
 	}
 	return schema.SetupError(fmt.Sprintf("the action %s: %v", a.Name, problem))

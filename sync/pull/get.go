@@ -26,6 +26,8 @@ func (r *Reader) fetch(ctx context.Context, lease store.Lease, background bool) 
 		read, outage = store.Read{Record: api.Record{Key: lease.Key, Began: time.Now()}, Sure: true, Err: err}, r.ping(ctx, time.Now())
 	case !read.Gone:
 		r.works(ctx, time.Time{})
+	case r.Outage() != nil: // a 404 does not show that it is over
+		outage = r.ping(ctx, read.Began)
 	case !lease.NotFoundAt.IsZero(): // a second 404 counts only while the list works
 		if first := r.store.Local(lease.NotFoundAt.Time); !r.listWorked().After(first) {
 			outage = r.ping(ctx, first)

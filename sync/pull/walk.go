@@ -215,7 +215,7 @@ func (w *walk) share(ctx context.Context) {
 				continue
 			}
 			// Where records get denser, a slice lasts longer than its pace promises.
-			if pages := min(float64(left/s.pace), 1000) + float64(s.pages*s.pages)/2; pages > max(most, 4) {
+			if pages := min(float64(left/s.pace), 1000) + float64(2*s.pages); pages > max(most, 4) {
 				busiest, most, middle = s, pages, s.reached.Add(left/2).Truncate(min(w.tick(), time.Second))
 			}
 		}

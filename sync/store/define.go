@@ -115,3 +115,12 @@ func (x *txn) defineActions(actions []Action) error {
 			error = case when actions.condition = excluded.condition then actions.error else '' end`,
 		x.Name, names, schema.Texts(actions, func(a Action) string { return a.Trigger }), schema.Texts(actions, func(a Action) string { return a.Condition }))
 }
+
+// RestoreAction undoes the definition of an action that was refused. One that had no resource did not exist.
+func (t *Table) RestoreAction(ctx context.Context, before Action) error {
+	_, err := t.DB.Exec(ctx, t.exclusive(), `
+		with restored as (update actions set trigger = $3, condition = $4 where name = $2 and $5),
+			forgotten as (delete from actions where name = $2 and not $5), unqueued as (delete from calls where name = $2 and not $5 and not judged)
+		update resources set version = version + 1 where name = $1`, t.Resource.Name, before.Name, before.Trigger, before.Condition, before.Resource != "")
+	return err
+}
