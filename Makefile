@@ -20,7 +20,7 @@ test:
 
 lint:
 	go vet -tags gitea,soak ./...
-	"$$(scripts/tool golangci-lint (devel))" run
+	"$$(scripts/tool golangci-lint 2.12.2)" run
 
 test-gitea:
 	@scripts/need postgresql git

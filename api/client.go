@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -92,6 +93,7 @@ type call struct {
 	answer    string
 	answered  http.Header
 	throttled bool
+	moved     bool // a permanent redirect led to the answer
 }
 
 type callKey struct{}
@@ -166,26 +168,20 @@ func (c *Client) sameOrigin(u *url.URL) bool {
 	return u.Scheme == c.options.BaseURL.Scheme && host(u) == host(c.options.BaseURL)
 }
 
-// explain drops the URL from a transport error, and any secret that a broken answer echoed into it.
+// explain words a transport error. Only the network's own are quoted: others hold the URL, or bytes of a broken answer.
 func (c *Client) explain(err error) error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure
 	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	text, key, secrets := err.Error(), "api.base_url", c.credentials.Load()
+	text, key := "its answer is cut short, or is not HTTP", "api.base_url"
 	if errors.Is(err, context.DeadlineExceeded) {
 		text, key = "no whole answer within "+c.options.Timeout.String(), "api.base_url and api.timeout"
-	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		key = "api.ca_file"
+	} else if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		text, key = untrusted.Error(), "api.ca_file"
+	} else if network, ok := errors.AsType[*net.OpError](err); ok {
+		text = network.Error()
 	}
-	for _, secret := range []string{secrets.Token, url.QueryEscape(secrets.Token), secrets.ClientSecret, secrets.RefreshToken} {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "[secret]")
-		}
-	}
-	return &Error{Kind: Unreachable, Key: key, Problem: fmt.Sprintf("cannot read from the API: %.200s", text)}
+	return &Error{Kind: Unreachable, Key: key, Problem: "cannot read from the API: " + text}
 }
 
 // resolve joins an escaped path to the base URL. url.JoinPath would clean an id such as "..".

@@ -65,7 +65,7 @@ func (o *oauth) accessToken(ctx context.Context, secrets *Credentials) (string, 
 		return "", failure
 	}
 	if err != nil {
-		return "", fmt.Errorf("get an OAuth token: %w", err)
+		return "", &Error{Kind: Unreachable, Key: "api.auth.token_url and the database", Problem: "cannot get an OAuth token, or store it"}
 	}
 	o.refused = "" // some servers issue the same token again
 	return o.token.AccessToken, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"net/http"
 	"strings"
 	"time"
 
@@ -175,7 +176,7 @@ func (r *Resource) fatten(ctx context.Context, records []Record, query Query) []
 // Get reads one record. If it is gone (see IsGone), the Record still says when the request began.
 func (r *Resource) Get(ctx context.Context, id, address string, background bool) (Record, error) {
 	if strings.HasPrefix(id, noID) {
-		return Record{Key: id, Began: time.Now()}, &Error{Kind: Refused, Status: 404, Problem: "the record has no id"}
+		return Record{Key: id, Began: time.Now()}, &Error{Kind: Refused, Status: http.StatusNotFound, Problem: "the record has no id"}
 	}
 	if address == "" {
 		return Record{}, malformed("get.path", "a field that the GET's path needs is unknown")
@@ -192,6 +193,8 @@ func (r *Resource) Get(ctx context.Context, id, address string, background bool)
 	switch {
 	case strings.HasPrefix(record.Key, noID):
 		return Record{}, malformed("get.item", "the GET's answer has no id at %q", r.dialect.Record.ID)
+	case record.Key != id && call.moved: // merged into another record, or transferred
+		return Record{Key: id, Began: call.began}, &Error{Kind: Refused, Status: http.StatusGone, Problem: "the record has moved to another id"}
 	case record.Key != id:
 		return Record{}, malformed("get.path", "the GET returned a record with another id")
 	}

@@ -43,6 +43,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer func() { _ = body.Close() }() // what was read is what counts
 	t.Clock.observe(response.Header.Get("Date"), call.began, time.Now())
 	call.answered, call.throttled = response.Header, t.pace(response)
+	call.moved = call.moved || response.StatusCode == http.StatusMovedPermanently || response.StatusCode == http.StatusPermanentRedirect
 	if response.StatusCode == http.StatusUnauthorized {
 		t.oauth.refuse(token)
 	}

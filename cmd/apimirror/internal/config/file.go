@@ -97,29 +97,38 @@ const day = 24 * time.Hour
 
 func defaults() File {
 	var f File
-	f.API = API{Concurrency: 8, Timeout: Duration{30 * time.Second}, Auth: api.Auth{Type: api.AuthBearer}, Event: api.DefaultEnvelope(), Dialect: api.DefaultDialect()}
+	f.API = API{Concurrency: 8, Timeout: Duration{Duration: 30 * time.Second}, Auth: api.Auth{Type: api.AuthBearer}, Event: api.DefaultEnvelope(), Dialect: api.DefaultDialect()}
 	f.Database.Schema = "mirror"
 	f.Webhook.Listen, f.Webhook.Scheme = "127.0.0.1:8080", webhook.DefaultScheme()
 	f.Admin.Listen = "127.0.0.1:9464"
-	f.Schedule.Poll, f.Schedule.Events, f.Schedule.Audit, f.Schedule.Overlap = "@every 1m", "@every 1m", "0 3 * * *", Duration{5 * time.Minute}
-	f.Retry.FirstDelay = Duration{5 * time.Second}
-	f.Retention.Events, f.Retention.DeletedContent, f.Retention.Tombstones, f.Retention.Calls = Duration{45 * day}, Duration{30 * day}, Duration{365 * day}, Duration{30 * day}
+	f.Schedule.Poll, f.Schedule.Events, f.Schedule.Audit, f.Schedule.Overlap = "@every 1m", "@every 1m", "0 3 * * *", Duration{Duration: 5 * time.Minute}
+	f.Retry.FirstDelay = Duration{Duration: 5 * time.Second}
+	keep := &f.Retention
+	keep.Events.Duration, keep.DeletedContent.Duration, keep.Tombstones.Duration, keep.Calls.Duration = 45*day, 30*day, 365*day, 30*day
 	return f
 }
 
 // Duration is a struct so that a bare number is refused, and not taken for nanoseconds.
-type Duration struct{ time.Duration }
+type Duration struct {
+	time.Duration
+	wrong []api.Mistake // kept for later, since the decoder would not always say on which line
+}
 
 // UnmarshalText also takes whole days, as in "30d".
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	d.Duration, err = time.ParseDuration(string(text))
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
 	if number, ok := strings.CutSuffix(string(text), "d"); ok {
 		var days uint64
 		days, err = strconv.ParseUint(number, 10, 16)
-		d.Duration = time.Duration(days) * day
+		parsed = time.Duration(days) * day
 	}
-	if err != nil || d.Duration < 0 {
-		return fmt.Errorf(`%q is not a duration such as "30s", "5m" or "30d"`, text)
-	}
+	d.Duration, d.wrong = parsed, api.Unless(err == nil && parsed >= 0, "", fmt.Sprintf(`%q is not a duration such as "30s", "5m" or "30d"`, text))
 	return nil
+}
+
+func (d Duration) mistakes(key string, least time.Duration) []api.Mistake {
+	if d.wrong != nil {
+		return api.Unless(false, key, d.wrong[0].Problem)
+	}
+	return api.Unless(d.Duration >= least, key, "must be at least "+least.String())
 }

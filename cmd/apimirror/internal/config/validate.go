@@ -33,10 +33,11 @@ func (c *Config) mistakes() []api.Mistake {
 		address("webhook.listen", c.Webhook.Listen), address("admin.listen", c.Admin.Listen), address("database.listen", cmp.Or(c.Database.Listen, ":0")),
 		api.Under("webhook", c.Webhook.Mistakes()),
 		scheduleMistakes("schedule.poll", c.Schedule.Poll), scheduleMistakes("schedule.events", c.Schedule.Events), scheduleMistakes("schedule.audit", c.Schedule.Audit),
-		api.Unless(c.Schedule.Overlap.Duration >= time.Second, "schedule.overlap", "must be at least a second"),
-		api.Unless(c.Retry.FirstDelay.Duration > 0, "retry.first_delay", "must be more than zero"),
-		api.Unless(c.Retention.Events.Duration > 2*c.Schedule.Overlap.Duration, "retention.events", "must be longer than two overlaps, or events would count twice"),
-		api.Unless(c.Retention.Tombstones.Duration >= day, "retention.tombstones", "must be at least a day, over which deletes are counted"),
+		c.Schedule.Overlap.mistakes("schedule.overlap", time.Second), c.Retry.FirstDelay.mistakes("retry.first_delay", time.Millisecond),
+		// The feed rereads two overlaps, and deletes are counted over a day.
+		c.Retention.Events.mistakes("retention.events", 2*c.Schedule.Overlap.Duration), c.Retention.Tombstones.mistakes("retention.tombstones", day),
+		c.Retention.DeletedContent.mistakes("retention.deleted_content", 0), c.Retention.Calls.mistakes("retention.calls", 0),
+		c.Retention.History.mistakes("retention.history", 0),
 		api.Unless(c.Alerts.URL == "" || isWebURL(c.Alerts.URL), "alerts.url", "is not an http or https URL"),
 		api.Unless(len(c.Resources) > 0, "resources", "needs at least one table, such as [resources.clients]"),
 	)
@@ -72,7 +73,7 @@ func (a API) mistakes() []api.Mistake {
 			"cannot hold credentials or parameters: use api.auth and api.list.query"),
 		api.Unless(a.Concurrency >= 1 && a.Concurrency <= 256, "concurrency", "must be from 1 to 256"),
 		api.Unless(a.MaxRPS >= 0, "max_rps", "cannot be negative"),
-		api.Unless(a.Timeout.Duration > 0, "timeout", "must be more than zero"),
+		a.Timeout.mistakes("timeout", time.Millisecond),
 		api.Under("auth", a.Auth.Mistakes()), a.secureURL("auth.token_url", cmp.Or(a.Auth.TokenURL, "https://unused")),
 		api.Under("event", a.Event.Mistakes()), api.Under("feed", a.Feed.Mistakes()))
 }

@@ -1,0 +1,118 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const minimal = "[api]\nbase_url = 'https://api.example.com'\n[resources.clients]\n"
+
+func TestAMistakeIsNamedWithItsFileLineAndKey(t *testing.T) {
+	for text, want := range map[string]string{
+		"[schedule]\npol = 'off'":                          "x.toml:5: unknown key schedule.pol",
+		"[schedule]\noverlap = '5 minutes'":                "x.toml:5: schedule.overlap: ",
+		"[schedule]\noverlap = 300":                        "x.toml:5: schedule.overlap: ",
+		"[schedule]\naudit = '0 3 * *'":                    "x.toml:5: schedule.audit: ",
+		"[schedule]\naudit = '0 0 30 2 *'":                 "never comes",
+		"[schedule]\naudit = 'TZ=UTC'":                     "x.toml:5: schedule.audit: ",
+		"[schedule]\npoll = '@every -5m'":                  "x.toml:5: schedule.poll: ",
+		"history = 'yes'":                                  "x.toml:4: resources.clients.history: ",
+		"[api.list]\npaging = 'pages'":                     `x.toml:5: api.list.paging: "pages" is not one of`,
+		"list.bound_zone = 'Mars'":                         "x.toml:4: resources.clients.list.bound_zone: ",
+		"columns = { amount = 'money' }":                   "x.toml:4: resources.clients.columns.amount: ",
+		"hash = ['id']":                                    "x.toml:4: resources.clients.hash: ",
+		"history = true\n[resources.clients_history]":      "clients_history is taken",
+		"[resources.'Line-Items']":                         "x.toml:4: resources.Line-Items: ",
+		"[resources.notes]\nparent = 'clients'":            "resources.notes.list.path: ",
+		"[[actions]]\nname = 'a'\nresource = 'client'":     "x.toml:6: actions.1.resource: ",
+		"[[actions]]\nname = 'a'\nbody = '{\"a\": {{x}}}'": "x.toml:6: actions.1.body: ",
+		"= 1": "x.toml:4: ",
+	} {
+		if _, err := Parse("x.toml", minimal+text, Env{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+	if _, err := Parse("x.toml", strings.Replace(minimal, "https", "http", 1), Env{}); err == nil || !strings.Contains(err.Error(), "api.allow_http") {
+		t.Errorf("plain HTTP gave %v", err)
+	}
+	if _, err := Parse("x.toml", minimal, Env{"APIMIRROR_DATABSE_URL": "x"}); err == nil || !strings.Contains(err.Error(), "APIMIRROR_DATABSE_URL") {
+		t.Errorf("a misspelt variable gave %v", err)
+	}
+}
+
+func TestAResourceInheritsWhatItDoesNotSet(t *testing.T) {
+	c, err := Parse("x.toml", minimal+"list.since = ''\nlist.query.b = '2'\n[resources.orders]\n[api.list]\nsince = 'after'\npaging = 'page'\nquery.a = '1'", Env{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	clients, orders := c.Resources["clients"].List, c.Resources["orders"].List
+	if clients.Since != "" || len(clients.Query) != 2 || orders.Since != "after" || len(orders.Query) != 1 || c.API.Feed.Paging != "page" || c.API.Feed.Since != "created_after" {
+		t.Errorf("clients %+v\norders %+v\nfeed %+v", clients, orders, c.API.Feed)
+	}
+}
+
+func TestFilesReadAlikeHoweverTheyWereSaved(t *testing.T) {
+	utf16 := func(text string) string {
+		encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		return encoded
+	}
+	windows := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
+	for _, save := range []func(string) string{windows, utf16} {
+		dir := t.TempDir()
+		for name, text := range map[string]string{"x.toml": minimal, "secrets_" + APIToken: "token\n"} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(save(text)), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		c, err := Load(filepath.Join(dir, "x.toml"), Env{"CREDENTIALS_DIRECTORY": dir, SecretsDir: filepath.Join(dir, "absent")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if secrets, err := c.Secrets(); err != nil || secrets.Credentials.Token != "token" || c.API.BaseURL != "https://api.example.com" {
+			t.Errorf("got %+v, %v", secrets.Credentials, err)
+		}
+	}
+}
+
+func TestTheReferenceHasEveryKeyAndVariable(t *testing.T) {
+	manual, err := os.ReadFile("../../../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sections := map[string]string{}
+	for _, section := range strings.Split(string(manual), "\n### ")[1:] {
+		title, text, _ := strings.Cut(section, "\n")
+		sections[strings.Trim(title, "`[]")] = text
+	}
+	var visit func(table string, fields reflect.Type)
+	visit = func(table string, fields reflect.Type) {
+		for field := range fields.Fields() {
+			key, inner := field.Tag.Get("toml"), field.Type
+			path := strings.TrimPrefix(table+"."+key, ".")
+			switch {
+			case field.Anonymous && table == "api.feed": // it takes the keys of api.list
+			case field.Anonymous:
+				visit(table, inner)
+			case key == "resources":
+				visit("resources.NAME", inner.Elem().Elem())
+			case key == "actions":
+				visit(key, inner.Elem())
+			case sections[path] != "":
+				visit(path, inner)
+			case !strings.Contains(sections[table], "`"+key+"`"):
+				t.Errorf("%s is not in the reference", path)
+			}
+		}
+	}
+	visit("", reflect.TypeFor[File]())
+	for _, name := range append([]string{ConfigFile, StateDir, SecretsDir}, SecretVariables...) {
+		if !strings.Contains(string(manual), "`"+name+"`") {
+			t.Errorf("%s is not in the reference", name)
+		}
+	}
+}
