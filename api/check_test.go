@@ -91,7 +91,7 @@ func TestCheckNoticesABadTokenAndAMissing404(t *testing.T) {
 
 func TestWhatInitInfersReadsTheWholeList(t *testing.T) {
 	for name, truth := range sandbox.Dialects() {
-		if truth.List.Method == "POST" {
+		if truth.List.Method == http.MethodPost {
 			continue // init starts from a URL, which has no body
 		}
 		client := connect(t, seeded(truth, 25, 90))

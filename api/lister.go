@@ -56,7 +56,7 @@ type listAnswer struct {
 	next     string // the cursor or URL that the answer gave
 	decided  bool   // the answer itself says whether more follows
 	more     bool
-	overlaps bool // it may repeat items of earlier pages
+	overlaps bool // its items need not follow those of earlier pages
 }
 
 func (l *lister) key(name string) string { return l.table + "." + name }
@@ -140,7 +140,7 @@ func (l *lister) request(query Query, place position) (*call, error) {
 		return nil, err
 	}
 	call := &call{method: l.Method, url: u, header: l.client.header(l.Headers), background: query.Background, pathKey: l.key("path")}
-	if l.Method == "POST" {
+	if l.Method == http.MethodPost {
 		call.header.Set("Content-Type", "application/json")
 		if call.body = []byte("{}"); l.Body != "" && filtered {
 			call.body = []byte(l.Body)

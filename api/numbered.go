@@ -81,7 +81,8 @@ func (n *numbered) walkOverlapping(ctx context.Context, emit func(listAnswer) er
 		if err != nil {
 			return err
 		}
-		if idle++; n.remember(answer) {
+		news := n.remember(answer)
+		if idle++; len(news.items) > 0 {
 			idle, joined = 0, joined+1
 			clear(unjoined)
 		}
@@ -96,8 +97,8 @@ func (n *numbered) walkOverlapping(ctx context.Context, emit func(listAnswer) er
 			}
 			n.rigid = len(beyond.items) > 0
 		}
-		answer.more, answer.overlaps = !last || n.rigid, true
-		if err := emit(answer); err != nil || last {
+		news.more = !last || n.rigid
+		if err := emit(news); err != nil || last {
 			return err
 		}
 		read = w.start + w.size
@@ -167,16 +168,18 @@ func (n *numbered) walkRigid(ctx context.Context, previous listAnswer, emit func
 			continue
 		}
 		last := repeated || len(answer.items) == 0 && !answer.more || answer.decided && !answer.more
-		again.more, again.overlaps, answer.more, answer.overlaps = true, true, !last, true
-		if n.remember(again) {
-			if err := emit(again); err != nil {
+		moved, news := n.remember(again), n.remember(answer)
+		if moved.more, news.more = true, !last; len(moved.items) > 0 {
+			if err := emit(moved); err != nil {
 				return err
 			}
 		}
-		if missed++; n.remember(answer) {
-			joined, missed = joined+1, missed-1
+		if len(news.items) > 0 {
+			joined++
+		} else {
+			missed++
 		}
-		if err := emit(answer); err != nil || last {
+		if err := emit(news); err != nil || last {
 			return err
 		}
 		page, previous = page+1, answer
@@ -206,6 +209,9 @@ func (n *numbered) identity(item string) uint64 {
 	for _, value := range gjson.GetMany(item, append([]string{n.idPath}, n.stampPaths...)...) {
 		b.WriteString(value.Raw)
 	}
+	if b.Len() == 0 { // with no id, only its content tells it from others
+		return xxhash.Sum64String(item)
+	}
 	return xxhash.Sum64String(b.String())
 }
 
@@ -216,15 +222,17 @@ func (n *numbered) joins(answer listAnswer) bool {
 	})
 }
 
-// remember reports whether the answer had anything new.
-func (n *numbered) remember(answer listAnswer) (news bool) {
+// remember returns the answer without the items that have been read already.
+func (n *numbered) remember(answer listAnswer) listAnswer {
 	if len(n.recent) > rememberedItems {
 		n.recent, n.older = map[uint64]bool{}, n.recent
 	}
-	for _, item := range answer.items {
+	answer.overlaps = true
+	answer.items = slices.DeleteFunc(slices.Clone(answer.items), func(item string) bool {
 		id := n.identity(item)
-		news = news || !n.recent[id] && !n.older[id]
+		known := n.recent[id] || n.older[id]
 		n.recent[id] = true
-	}
-	return news
+		return known
+	})
+	return answer
 }

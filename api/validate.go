@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -78,7 +79,7 @@ func (l List) mistakes() []Mistake {
 		OneOf("paging_in", l.PagingIn, inQuery, inHeader, inBody),
 		OneOf("paging", l.Paging, PagingCursor, PagingLink, PagingNextURL, PagingLastID, PagingPage, PagingOffset, PagingNone),
 		Unless(l.Body == "" || gjson.Valid(l.Body) && gjson.Parse(l.Body).IsObject(), "body", "must be a JSON object"),
-		Unless(l.Method == "POST" || l.Body == "" && l.BoundIn != inBody && l.PagingIn != inBody, "method", `must be "POST" to send a body`),
+		Unless(l.Method == http.MethodPost || l.Body == "" && l.BoundIn != inBody && l.PagingIn != inBody, "method", `must be "POST" to send a body`),
 		Unless(l.BoundTemplate == "" || strings.Contains(l.BoundTemplate, "{}"), "bound_template", "needs {} where the time goes"),
 		Unless(l.Size > 0, "size", "must be at least 1"),
 		Unless(l.Next != "" || l.Paging != PagingCursor && l.Paging != PagingNextURL, "next", "cannot be empty with this paging"),

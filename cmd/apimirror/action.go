@@ -12,6 +12,7 @@ import (
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/output"
 	"github.com/apimirror/apimirror/sync/action"
+	"github.com/apimirror/apimirror/sync/status"
 )
 
 func (a *app) actionCommand() *cobra.Command {
@@ -58,7 +59,7 @@ func showAction(ctx context.Context, m mirror, a *action.Action, limit int, test
 		newest = matches[0]
 		fmt.Print(output.Grid(rows))
 	}
-	fmt.Printf("%d rows of %s satisfy the condition now.\n", newest.Total, a.Resource)
+	fmt.Printf("The condition holds for %s of %s now.\n", status.Count(newest.Total, "row"), a.Resource)
 	if !test {
 		return nil
 	}

@@ -106,6 +106,15 @@ func (a *app) database(ctx context.Context, c *config.Config) (*schema.DB, error
 	return db, nil
 }
 
+// existingDatabase is for the commands that must not create a mirror.
+func (a *app) existingDatabase(ctx context.Context, c *config.Config) (*schema.DB, error) {
+	db, err := a.database(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return db, db.Ready(ctx)
+}
+
 // mirror is an engine, and what it was made from.
 type mirror struct {
 	*engine.Engine
@@ -148,6 +157,16 @@ func (a *app) loadFor(names []string) (*config.Config, []string, error) {
 		}
 	}
 	return c, slices.DeleteFunc(all, func(name string) bool { return len(names) > 0 && !slices.Contains(names, name) }), nil
+}
+
+// openFor is loadFor, and then open.
+func (a *app) openFor(ctx context.Context, names []string) (mirror, []string, error) {
+	c, resources, err := a.loadFor(names)
+	if err != nil {
+		return mirror{}, nil, err
+	}
+	m, err := a.open(ctx, c)
+	return m, resources, err
 }
 
 // progress shows how many records of each resource have been read, until the returned function is called.

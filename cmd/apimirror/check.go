@@ -8,6 +8,7 @@ import (
 
 	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/output"
+	"github.com/apimirror/apimirror/sync/status"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -18,15 +19,11 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context, args []string) error {
-	c, resources, err := a.loadFor(args)
+	m, resources, err := a.openFor(ctx, args)
 	if err != nil {
 		return err
 	}
-	m, err := a.open(ctx, c)
-	if err != nil {
-		return err
-	}
-	failures := 0
+	var failures int64
 	m.Check(ctx, resources, m.secrets.Verifier != nil, func(subject string, finding api.Finding) {
 		if finding.Verdict == api.Fail {
 			failures++
@@ -34,7 +31,7 @@ func (a *app) check(ctx context.Context, args []string) error {
 		fmt.Printf("%-4s  %s: %s\n", finding.Verdict, subject, output.Printable(finding.Text))
 	})
 	if failures > 0 {
-		fmt.Printf("%d checks failed. Keys such as list.since go under [api] for all resources, or under [resources.NAME] for one.\n", failures)
+		fmt.Printf("%s failed. Keys such as list.since go under [api] for all resources, or under [resources.NAME] for one.\n", status.Count(failures, "check"))
 		return errFound
 	}
 	fmt.Println("All checks passed.")

@@ -52,6 +52,8 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			delete(a.env, config.WebhookSecrets) // the file does not describe the webhooks yet
+			delete(a.env, config.WebhookSecrets+"_FILE")
 			return a.check(ctx, nil)
 		}),
 	}

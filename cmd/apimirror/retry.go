@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/apimirror/apimirror/sync/action"
+	"github.com/apimirror/apimirror/sync/status"
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -18,11 +19,8 @@ func (a *app) retryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			db, err := a.database(ctx, c)
+			db, err := a.existingDatabase(ctx, c)
 			if err != nil {
-				return err
-			}
-			if err := db.Ready(ctx); err != nil {
 				return err
 			}
 			records, err := store.Retry(ctx, db, resources)
@@ -31,7 +29,7 @@ func (a *app) retryCommand() *cobra.Command {
 			}
 			calls, err := action.Retry(ctx, db, resources)
 			if err == nil {
-				fmt.Printf("Queued %d records and %d calls, for the daemon or the next sync.\n", records, calls)
+				fmt.Printf("Queued %s and %s, for the daemon or the next sync.\n", status.Count(records, "record"), status.Count(calls, "call"))
 			}
 			return err
 		}),

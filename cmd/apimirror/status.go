@@ -21,11 +21,8 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			db, err := a.database(ctx, c)
+			db, err := a.existingDatabase(ctx, c)
 			if err != nil {
-				return err
-			}
-			if err := db.Ready(ctx); err != nil {
 				return err
 			}
 			s, err := status.Read(ctx, db)

@@ -8,17 +8,14 @@ import (
 
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/output"
 	engine "github.com/apimirror/apimirror/sync"
+	"github.com/apimirror/apimirror/sync/status"
 )
 
 func (a *app) syncCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "sync", Short: "Do one round, then exit: first load, feed, poll and the records that are due", Args: cobra.NoArgs,
 		RunE: a.command(func(ctx context.Context, _ []string) error {
-			c, resources, err := a.loadFor(nil)
-			if err != nil {
-				return err
-			}
-			m, err := a.open(ctx, c)
+			m, resources, err := a.openFor(ctx, nil)
 			if err != nil {
 				return err
 			}
@@ -42,13 +39,13 @@ func printReports(reports []engine.Report, err error) error {
 	fmt.Print(output.Grid(rows))
 	for _, r := range reports {
 		if r.HeldDeletes > 0 {
-			fmt.Printf("%d deletes are held, as too many to believe. If they are right: apimirror resync %s --accept-deletes\n", r.HeldDeletes, r.Resource)
+			fmt.Printf("Held %s, as too many to believe. To release them: apimirror resync %s --accept-deletes\n", status.Count(r.HeldDeletes, "delete"), r.Resource)
 		}
 		if r.HeldOlder > 0 {
-			fmt.Printf("%d records are older at the provider than here. If they are right: apimirror resync %s --accept-older\n", r.HeldOlder, r.Resource)
+			fmt.Printf("Held %s. If the provider restored a backup: apimirror resync %s --accept-older\n", status.Count(r.HeldOlder, "older version"), r.Resource)
 		}
 		if r.Failed > 0 {
-			fmt.Printf("%d records of %s failed. For the causes: apimirror status\n", r.Failed, r.Resource)
+			fmt.Printf("%s of %s failed. For the causes: apimirror status\n", status.Count(r.Failed, "record"), r.Resource)
 		}
 		if err == nil && !r.Clean() {
 			err = errFound

@@ -18,11 +18,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "verify [RESOURCE...]", Short: "Compare the mirror with the provider, and change nothing",
 		RunE: a.command(func(ctx context.Context, args []string) error {
-			c, resources, err := a.loadFor(args)
-			if err != nil {
-				return err
-			}
-			m, err := a.open(ctx, c)
+			m, resources, err := a.openFor(ctx, args)
 			if err != nil {
 				return err
 			}

@@ -30,7 +30,7 @@ func (s *Status) diagnose() {
 	}
 	for _, a := range s.Actions {
 		note(&s.Problems, a.Failed > 0, "failed_calls", a.Resource, "mend the receiver, then run `apimirror retry "+a.Resource+"`",
-			"%d calls of the action %s have failed: %s", a.Failed, a.Name, a.Cause)
+			"the action %[2]s has failed %[1]s: %[3]s", Count(a.Failed, "call"), a.Name, a.Cause)
 		note(&s.Problems, a.Error != "", "broken_condition", a.Resource, "correct `when`, try it with `apimirror action "+a.Name+"`, and restart",
 			"the action %s cannot run, and its calls wait: %s", a.Name, a.Error)
 	}
@@ -53,18 +53,18 @@ func (s *Status) diagnoseResource(r Resource) {
 		"%s is not being kept up to date: %s", r.Name, cause)
 	note(&s.Problems, r.Stuck && !r.Stale && !r.Rejected, "job_failing", r.Name, "run `apimirror check`", "work on %s keeps failing: %s", r.Name, cause)
 	note(&s.Problems, r.Failed > r.HeldOlder, "failed_records", r.Name, "see the causes in `apimirror status`, then run `apimirror retry "+r.Name+"`",
-		"%d records of %s have failed, and are tried hourly", r.Failed-r.HeldOlder, r.Name)
+		"%s of %s failed, and will be tried hourly", Count(r.Failed-r.HeldOlder, "record"), r.Name)
 	note(&s.Problems, r.Held > r.HeldOlder, "held_deletes", r.Name, "if the account and its permissions are right, run `apimirror resync "+r.Name+" --accept-deletes`",
-		"%d records of %s vanished with no event, which is too many to delete unasked", r.Held-r.HeldOlder, r.Name)
+		"%s of %s vanished with no event, which is too many to delete unasked", Count(r.Held-r.HeldOlder, "record"), r.Name)
 	note(&s.Problems, r.HeldOlder > 0, "held_older", r.Name, "if the provider restored a backup, run `apimirror resync "+r.Name+" --accept-older`",
-		"the provider has older versions of %d records of %s than the mirror", r.HeldOlder, r.Name)
+		"the provider has older versions of %s of %s than the mirror", Count(r.HeldOlder, "record"), r.Name)
 
 	note(&s.Notices, r.LoadedAt.IsZero(), "not_loaded", r.Name, "wait for the daemon, or run `apimirror sync`", "the first load of %s has not finished", r.Name)
 	note(&s.Notices, r.Error != nil && !r.Stale && !r.Stuck && !r.Rejected, "retrying", r.Name, "if it lasts, run `apimirror check`", "%s: %s", r.Name, cause)
 	note(&s.Notices, len(r.Unmatched) > 0, "unmatched_path", r.Name, "check the spelling in resources."+r.Name+": a misspelt path hides nothing",
 		"no record of %s has had the excluded or hashed path %s", r.Name, strings.Join(r.Unmatched, ", "))
 	note(&s.Notices, r.Misfits > 0, "broken_pin", r.Name, "the values are in _raw; change the pin in resources."+r.Name+".columns",
-		"%d records of %s have a value that does not fit the pin of %s, which is NULL there", r.Misfits, r.Name, strings.Join(r.BrokenPins, ", "))
+		"in %s of %s a value does not fit the pin of %s, which is NULL there", Count(r.Misfits, "record"), r.Name, strings.Join(r.BrokenPins, ", "))
 	note(&s.Notices, r.Overflow, "too_many_fields", r.Name, "pin the ones that you need in resources."+r.Name+".columns",
 		"%s has more fields than a table has columns, and the rest are in _raw only", r.Name)
 }
@@ -73,4 +73,12 @@ func note(list *[]Problem, applies bool, kind, resource, fix, format string, arg
 	if applies {
 		*list = append(*list, Problem{Kind: kind, Resource: resource, Text: fmt.Sprintf(format, args...), Fix: fix})
 	}
+}
+
+// Count words a number of things.
+func Count(n int64, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return fmt.Sprint(n, " ", thing)
 }

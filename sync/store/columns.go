@@ -61,7 +61,7 @@ func (t *Table) Reshape(ctx context.Context) error {
 		return err
 	}
 	idErr := t.alter(ctx, layout, func(x *txn) error { _, err := x.RetypeIDs(x.Tx); return err })
-	err := t.alter(ctx, layout, func(x *txn) (err error) { layout, err = x.Layout.Reshape(x.Tx, x.Relations(), nil); return err })
+	err := t.alter(ctx, layout, func(x *txn) (err error) { layout, err = x.Reshape(x.Tx, x.Relations(), nil); return err })
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func TestActionsFireForTransitionsChangesAndDeletesButNotForOldRows(t *testing.T
 	verifier, err := standard.NewWebhook(sandbox.Secret)
 	w.must(err)
 	w.must(verifier.Verify([]byte(paid.all()[0].body), paid.all()[0].header))
-	w.mentions(w.run(0, "action", "paid", "--test"), "old", "1 rows")
+	w.mentions(w.run(0, "action", "paid", "--test"), "old", "1 row ")
 	w.same(true, gjson.Get(paid.all()[2].body, "test").Bool())
 }
 
@@ -79,7 +79,7 @@ func TestARefundCancelsAWaitingCallAndAFailedOneKeepsItsID(t *testing.T) {
 	const states = "select string_agg(status || attempts, ' ' order by record_id) from mirror._actions where name = 'shop'"
 	w.await("failed6 failed6", states)
 	w.same(2, len(other.all()))
-	w.mentions(w.run(1, "status"), "2 calls of the action shop", "302")
+	w.mentions(w.run(1, "status"), "shop has failed 2 calls", "302")
 	d.deliver(w.put("1", fields{"status": "refunded"}))
 	w.await("cancelled6 failed6", states)
 	shop.answer(200)

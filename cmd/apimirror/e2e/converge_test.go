@@ -72,12 +72,13 @@ func flood(w *world, url string, events []sandbox.Event, connections int) {
 	senders.Wait()
 }
 
-func randomChange(p *sandbox.Provider, random *rand.Rand, ids int, how sandbox.Write) (id string, deleted bool, event sandbox.Event) {
-	id, how.Truncated = strconv.Itoa(1+random.IntN(ids)), random.IntN(5) == 0
+func randomChange(p *sandbox.Provider, random *rand.Rand, ids int, how sandbox.Write) sandbox.Event {
+	id := strconv.Itoa(1 + random.IntN(ids))
+	how.Truncated = random.IntN(5) == 0
 	if random.IntN(6) == 0 && p.Record("things", id) != nil {
-		return id, true, p.Delete("things", id, how)
+		return p.Delete("things", id, how)
 	}
-	return id, false, p.Put("things", id, fields{"n": random.IntN(3), "status": []string{"new", "paid", "refunded"}[random.IntN(3)]}, how)
+	return p.Put("things", id, fields{"n": random.IntN(3), "status": []string{"new", "paid", "refunded"}[random.IntN(3)]}, how)
 }
 
 func TestAnyOrderRepetitionOrLossOfHintsGivesTheSameRows(t *testing.T) {
@@ -93,7 +94,7 @@ func TestAnyOrderRepetitionOrLossOfHintsGivesTheSameRows(t *testing.T) {
 			history, courier := rand.New(rand.NewPCG(1, 1)), rand.New(rand.NewPCG(seed, 2))
 			var hints []sandbox.Event
 			for range 150 {
-				_, _, event := randomChange(w.Provider, history, 25, announced)
+				event := randomChange(w.Provider, history, 25, announced)
 				for range courier.IntN(3) + map[bool]int{true: 1}[seed == 0] {
 					hints = append(hints, event)
 				}
@@ -123,7 +124,7 @@ func TestEveryDialectConvergesThroughFaults(t *testing.T) {
 			w.watchWrites()
 			random := rand.New(rand.NewPCG(3, 4))
 			for range 80 {
-				if _, _, event := randomChange(w.Provider, random, 170, sandbox.Write{Silent: random.IntN(4) == 0}); random.IntN(2) == 0 {
+				if event := randomChange(w.Provider, random, 170, sandbox.Write{Silent: random.IntN(4) == 0}); random.IntN(2) == 0 {
 					d.deliver(event)
 				}
 				time.Sleep(15 * time.Millisecond)

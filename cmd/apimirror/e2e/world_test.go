@@ -262,9 +262,9 @@ func (w *world) mentions(text string, words ...string) {
 	}
 }
 
-func (w *world) await(want, query string, args ...any) {
+func (w *world) await(want, query string) {
 	w.Helper()
-	w.until(want, func() any { return w.value(query, args...) })
+	w.until(want, func() any { return w.value(query) })
 }
 
 func (w *world) until(want any, get func() any) {

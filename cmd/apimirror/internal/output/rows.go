@@ -16,6 +16,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/apimirror/apimirror/sync/status"
 )
 
 // Formats lists what Rows can write.
@@ -110,7 +112,7 @@ func (r *result) writeTable(out *bufio.Writer) error {
 		return err
 	})
 	if err == nil {
-		_, err = fmt.Fprintf(out, "%s(%d %s)\n", g.format(batch), count, cmp.Or(map[int]string{1: "row"}[count], "rows"))
+		_, err = fmt.Fprintf(out, "%s(%s)\n", g.format(batch), status.Count(int64(count), "row"))
 	}
 	return err
 }
