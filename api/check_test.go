@@ -53,7 +53,7 @@ func TestCheckNamesTheKeyOfAWrongGuess(t *testing.T) {
 		{both: local, truth: func(d *api.Dialect) { d.List.BoundZone = "Asia/Kolkata" }, want: "5h30m0s off"},
 		{guess: func(d *api.Dialect) { d.List.BoundInclusive = true }, want: "list.bound_inclusive"},
 		{guess: func(d *api.Dialect) { d.List.Until = "before" }, want: "list.until"},
-		{truth: func(d *api.Dialect) { d.Get.Item = "thing" }, want: "get.item"},
+		{truth: func(d *api.Dialect) { d.Get.Item = "thing" }, want: `get.item, which should perhaps be "thing"`},
 		{truth: func(d *api.Dialect) { d.Get.Path = "" }, want: "get.path"},
 		{guess: func(d *api.Dialect) { d.Get.Path = "{list}/{number}" }, want: "get.path"},
 		{truth: func(d *api.Dialect) { d.List.Thin = true }, want: "list.thin"},

@@ -51,7 +51,7 @@ func (c *checker) boundAt(ctx context.Context, pivot Record) bool {
 	from := func(shift time.Duration) (bool, bool) {
 		return c.lists(ctx, Query{From: pivot.Stamp.Add(shift)}, pivot)
 	}
-	slack := 2 * max(c.Tick(), time.Second)
+	slack := max(2*c.Tick(), time.Minute) // a bound that is a little generous does no harm
 	at, sureAt := from(0)
 	after, sureAfter := from(slack)
 	if (at || !sureAt) && (!after || !sureAfter) {

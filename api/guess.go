@@ -83,6 +83,16 @@ func guessID(item string) (wrapper, id string) {
 	return wrapper, id
 }
 
+// guessWrapper finds where a GET's answer has the record with the given id.
+func guessWrapper(answer, idPath, id string) (wrapper string) {
+	eachField(gjson.Parse(answer), 2, func(path, _ string, value gjson.Result) {
+		if scalar(at(answer, wrapper).Get(idPath)) != id && scalar(value.Get(idPath)) == id {
+			wrapper = path
+		}
+	})
+	return wrapper
+}
+
 func suggestID(item string) string {
 	wrapper, id := guessID(item)
 	if wrapper != "" {

@@ -10,20 +10,20 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// The names that Infer tries, the most common first.
+// The names that Infer tries, the most common first. In a bound's, {} is the update time's field, and a template may follow "=".
 var (
-	SizeParams   = []string{"limit", "per_page", "page_size", "pageSize", "perPage", "perpage", "size", "count", "page[size]", "max_results", "maxResults", "$top", "_limit"}
+	sizeParams   = []string{"limit", "per_page", "page_size", "pageSize", "perPage", "perpage", "size", "count", "page[size]", "max_results", "maxResults", "$top", "_limit"}
 	cursorParams = []string{"cursor", "page_token", "pageToken", "after", "next_cursor", "starting_after", "page[after]", "start_cursor", "next", "continue", "continueToken", "offset", "from"}
 	lastIDParams = []string{"starting_after", "after", "since_id", "after_id", "id_after"}
 	boundParams  = []string{
 		"updated_after", "updated_since", "since", "modified_since", "modified_after", "updated_at_min", "updatedAfter", "updatedSince", "modifiedSince",
-		"changed_since", "changed_after", "start_time", "{}__gte", "{}[gte]", "{}_gte", "{}_after", "{}_from", "filter[{}][gte]", "{}",
+		"changed_since", "changed_after", "start_time", "{}__gte", "{}[gte]", "{}_gte", "{}_after", "{}_from", "filter[{}][gte]", "{}", "{}=>={}",
 	}
 )
 
 // IsPagingParam reports whether a parameter of a pasted URL only selects a page.
 func IsPagingParam(name string) bool {
-	return slices.Contains(slices.Concat(SizeParams, pageParams, offsetParams, []string{"cursor", "page_token", "pageToken"}), name)
+	return slices.Contains(slices.Concat(sizeParams, pageParams, offsetParams, []string{"cursor", "page_token", "pageToken"}), name)
 }
 
 type inference struct {
@@ -89,7 +89,7 @@ func (in *inference) paging(ctx context.Context) {
 	l := &in.List
 	l.Paging = PagingPage // any style but none sends the size
 	small := in.first
-	for _, l.SizeParam = range append(slices.Clone(SizeParams), "") {
+	for _, l.SizeParam = range append(slices.Clone(sizeParams), "") {
 		if answer := in.page(ctx, Query{}, position{size: 1}); len(answer.items) == 1 && len(in.first.items) > 1 {
 			small = answer
 			break
@@ -138,6 +138,7 @@ func (in *inference) bound(ctx context.Context) {
 	newest := r.Stamp(slices.MaxFunc(in.first.items, func(a, b string) int { return r.Stamp(a).Compare(r.Stamp(b)) }))
 	field, _, _ := strings.Cut(in.Record.Updated, " ")
 	for _, name := range boundParams {
+		name, l.BoundTemplate, _ = strings.Cut(name, "=")
 		l.Since = strings.ReplaceAll(name, "{}", field)
 		for _, l.BoundFormat = range slices.Compact([]string{in.Record.TimeFormat, FormatRFC3339}) {
 			answer, err := in.resource().list.fetch(ctx, Query{From: time.Now().Add(72 * time.Hour)}, position{size: l.Size})
@@ -147,7 +148,7 @@ func (in *inference) bound(ctx context.Context) {
 			}
 		}
 	}
-	l.Since, l.BoundFormat = "", FormatRFC3339
+	l.Since, l.BoundTemplate, l.BoundFormat = "", "", FormatRFC3339
 }
 
 // order needs more than rising stamps, which a list in order of creation shows too until something is edited.
@@ -172,7 +173,11 @@ func (in *inference) get(ctx context.Context) {
 	// The first and the last, since an id and a number often agree for one of them.
 	items := []string{in.first.items[0], in.first.items[len(in.first.items)-1]}
 	for _, field := range []string{"number", "id", "iid", "key", "slug", "name"} {
-		for _, in.Get.Path = range []string{"{list}/{" + field + "}", "{list}/{" + field + "}/"} {
+		paths := []string{"{list}/{" + field + "}", "{list}/{" + field + "}/"}
+		if stem, ok := strings.CutSuffix(in.List.Path, ".json"); ok {
+			paths = []string{stem + "/{" + field + "}.json"}
+		}
+		for _, in.Get.Path = range paths {
 			if in.unwrapGet(ctx, items[0]) && !slices.ContainsFunc(items, func(item string) bool { return !in.gets(ctx, item) }) {
 				return
 			}
@@ -192,12 +197,7 @@ func (in *inference) unwrapGet(ctx context.Context, item string) bool {
 	if in.client.do(ctx, call) != nil {
 		return false
 	}
-	in.Get.Item = ""
-	eachField(gjson.Parse(call.answer), 1, func(path, _ string, value gjson.Result) {
-		if in.id(at(call.answer, in.Get.Item).Raw) != in.id(item) && value.IsObject() {
-			in.Get.Item = path
-		}
-	})
+	in.Get.Item = guessWrapper(call.answer, in.Record.ID, in.id(item))
 	return true
 }
 

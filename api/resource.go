@@ -192,7 +192,8 @@ func (r *Resource) Get(ctx context.Context, id, address string, background bool)
 	record := r.decode(strings.TrimSpace(at(call.answer, r.dialect.Get.Item).Raw), call.began)
 	switch {
 	case strings.HasPrefix(record.Key, noID):
-		return Record{}, malformed("get.item", "the GET's answer has no id at %q", r.dialect.Record.ID)
+		wrapper := guessWrapper(call.answer, r.dialect.Record.ID, id)
+		return Record{}, malformed("get.item"+suggest(wrapper, wrapper != ""), "the GET's answer has no id at %q", r.dialect.Record.ID)
 	case record.Key != id && call.moved: // merged into another record, or transferred
 		return Record{Key: id, Began: call.began}, &Error{Kind: Refused, Status: http.StatusGone, Problem: "the record has moved to another id"}
 	case record.Key != id:

@@ -117,6 +117,7 @@ func (e *Engine) serve(ctx context.Context, tasks map[store.Job]*task) {
 		}
 	})
 	e.ready.Store(true)
+	e.log.Info("ready")
 	for wait := time.Duration(0); e.Store.Requested.Wait(ctx, wait); {
 		wait = time.Second
 		plans, _ := e.Store.Upcoming(ctx, wait) // the fetcher reports a database that is away

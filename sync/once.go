@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -139,7 +140,7 @@ func (e *Engine) once(ctx context.Context, resources []string, key string, work 
 		for _, name := range resources {
 			table := e.Store.Table(name)
 			outcome, err := table.Outcome(ctx, began, key)
-			reports = append(reports, Report{name, e.Listed(name), table.Added.Load(), table.Changed.Load(), outcome})
+			reports = append(reports, Report{name, cmp.Or(e.Listed(name), e.puller.Reader(name).Polled.Load()), table.Added.Load(), table.Changed.Load(), outcome})
 			problems = append(problems, err, table.WarnUnmatched(ctx))
 		}
 		if err := e.Alerts.RunOnce(ctx); err != nil {

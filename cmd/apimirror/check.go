@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,15 +24,20 @@ func (a *app) check(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	var failures int64
+	var (
+		failures int64
+		advice   string
+	)
 	m.Check(ctx, resources, m.secrets.Verifier != nil, func(subject string, finding api.Finding) {
 		if finding.Verdict == api.Fail {
-			failures++
+			if failures++; slices.Contains(resources, subject) {
+				advice = " Keys such as list.since go under [api] for all resources, or under [resources.NAME] for one."
+			}
 		}
 		fmt.Printf("%-4s  %s: %s\n", finding.Verdict, subject, output.Printable(finding.Text))
 	})
 	if failures > 0 {
-		fmt.Printf("%s failed. Keys such as list.since go under [api] for all resources, or under [resources.NAME] for one.\n", status.Count(failures, "check"))
+		fmt.Printf("%s failed.%s\n", status.Count(failures, "check"), advice)
 		return errFound
 	}
 	fmt.Println("All checks passed.")

@@ -47,7 +47,7 @@ func printShop(shop *sandbox.Shop, story *sandbox.Story) {
 	mirrored, raw := shop.Outcomes(story)
 	fmt.Printf("\nA shop activates an order when its payment is paid. %d were paid, and stayed so.\n", mirrored.Paid)
 	fmt.Print(output.Grid([][]any{
-		{"acting on", "activated", "never activated", "activated twice", "after hearing of the refund"},
+		{"acting on", "activated", "missed", "activated twice", "after a known refund"},
 		{"apimirror's calls", mirrored.Paid - mirrored.Missed, mirrored.Missed, mirrored.Twice, mirrored.AfterRefund},
 		{"raw webhooks", raw.Paid - raw.Missed, raw.Missed, raw.Twice, raw.AfterRefund},
 	}))

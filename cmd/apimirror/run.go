@@ -98,7 +98,7 @@ func (s *service) serve(ctx context.Context) error {
 	if s.webhooks != nil {
 		host(webhook.NewServer(s.webhooks), s.webhookPort)
 	}
-	s.log.Info("started", "version", buildVersion(), "status_page", "http://"+s.adminPort.Addr().String())
+	s.log.Info("starting", "version", buildVersion(), "status_page", "http://"+s.adminPort.Addr().String())
 	group.Go(func() error {
 		return s.Run(ctx, func() store.Pulse {
 			if s.webhooks == nil {

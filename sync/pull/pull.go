@@ -30,6 +30,8 @@ type Puller struct {
 type Reader struct {
 	// Listed counts the records that the present or last sweep or comparison has read.
 	Listed atomic.Int64
+	// Polled counts those that polls have read.
+	Polled atomic.Int64
 
 	*Puller
 	table    *store.Table
@@ -117,6 +119,9 @@ func (r *Reader) newWalk(query api.Query, handle func([]store.Read) error) *walk
 func (r *Reader) read(ctx context.Context, origin store.Origin, prepare func(*walk), spans ...store.Span) (*walk, error) {
 	began := time.Now()
 	w := r.newWalk(api.Query{Background: origin.Run != 0}, func(reads []store.Read) error { return r.table.Apply(ctx, reads, origin) })
+	if !origin.Whole {
+		w.count = func(records int) { r.Polled.Add(int64(records)) }
+	}
 	if prepare != nil {
 		prepare(w)
 	}

@@ -26,7 +26,7 @@ func (r *Reader) Sweep(ctx context.Context, source store.Source) error {
 	if err != nil {
 		return err
 	}
-	if sweep.Resumed {
+	if sweep.Read > 0 {
 		r.store.Log.Info("resuming a sweep", "resource", r.resource.Name, "began", sweep.Began.Format(time.RFC3339))
 	}
 	r.Listed.Store(sweep.Read)

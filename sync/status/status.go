@@ -41,6 +41,7 @@ type Resource struct {
 	Error     *string     `json:"error"`
 
 	HeldOlder  int64          `db:"held_older" json:"-"`
+	Sweeping   bool           `json:"sweeping"` // a living process holds the sweep
 	Stale      bool           `json:"-"`
 	Rejected   bool           `json:"-"`
 	Stuck      bool           `json:"-"` // a job has failed several times running
@@ -87,6 +88,7 @@ const resourcesSQL = `
 		coalesce(case when s.loaded_at is not null then least(c.fresh_at, feed.fresh_at) + r.stale_after < now() end, false) as stale,
 		exists (select from jobs where resource in (r.name, '') and rejected and error <> '') as rejected,
 		exists (select from jobs where resource in (r.name, '') and failures >= 6 and error <> '') as stuck,
+		exists (select from jobs where resource = r.name and kind = 'sweep' and holder in (select id from living)) as sweeping,
 		array(select path from unmatched where resource = r.name) as unmatched,
 		array(select distinct pin from misfits where resource = r.name) as broken_pins
 	from %s s join resources r on r.name = s.resource collate "C"
@@ -159,6 +161,8 @@ func (s *Status) Sweep(r Resource) string {
 	switch {
 	case r.SweepRead == nil:
 		return s.Ago(r.AuditedAt)
+	case !r.Sweeping:
+		return "interrupted"
 	case r.LoadedAt.IsZero() || r.Rows == 0:
 		return fmt.Sprintf("loading, %d read", *r.SweepRead)
 	default:

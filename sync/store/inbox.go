@@ -102,13 +102,15 @@ func (s *Store) UnspoolIfDue(ctx context.Context) (waiting bool, err error) {
 
 // Unspool turns the spooled deliveries into events and marks.
 func (s *Store) Unspool(ctx context.Context) error {
-	const limit = 5000
+	const limit = 30_000 // events, so that one statement stays quick however much has piled up
 	s.inbox.spooledAt.Store(0)
 	for {
-		var batches int
-		err := s.DB.Get(ctx, "set local work_mem = '32MB';", &batches, `
-			with taken as (delete from spool where ctid = any(array(select ctid from spool limit $1 for update skip locked)) returning *)
-			select (select count(*) from taken) from (
+		var events int
+		err := s.DB.Get(ctx, "set local work_mem = '32MB';", &events, `
+			with locked as (select ctid, cardinality(ids) as n from spool limit $1 for update skip locked),
+			taken as (delete from spool where ctid = any(array(
+				select ctid from (select ctid, sum(n) over (rows unbounded preceding) - n as before from locked) l where before < $1)) returning *)
+			select (select coalesce(sum(cardinality(ids)), 0) from taken) from (
 				select receive(array_agg(id), array_agg(type), array_agg(resource), array_agg(key), array_agg(address),
 					array_agg(at), array_agg(expect), array_agg(guess), array_agg(deleted), 'webhook')
 				from (select e.* from taken, unnest(ids, types, resources, keys, addresses, times, expects, guesses, deletes)
@@ -116,7 +118,7 @@ func (s *Store) Unspool(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if batches < limit {
+		if events < limit {
 			s.inbox.checkedAt.Store(time.Now().UnixMicro())
 			return nil
 		}

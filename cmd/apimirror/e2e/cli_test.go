@@ -63,7 +63,7 @@ func TestInitWritesAWorkingFileAndOverwritesNothing(t *testing.T) {
 
 	examples, err := filepath.Glob(root + "docs/examples/*.toml")
 	w.must(err)
-	w.same(4, len(examples))
+	w.same(5, len(examples))
 	for _, example := range examples {
 		path := filepath.Join(t.TempDir(), "x.toml")
 		w.run(0, "init", "--config", path, "--profile", strings.TrimSuffix(filepath.Base(example), ".toml"))

@@ -150,7 +150,7 @@ func explain(path, text string, err error) error {
 	}
 	if value, field, ok := strings.Cut(problem, " into struct field "); ok { // Go's names would mean nothing to the reader
 		_, wanted, _ := strings.Cut(field, " of type ")
-		problem = fmt.Sprintf("%s: it must be a %s", strings.Replace(value, "cannot decode TOML", "is a TOML", 1), wanted)
+		problem = fmt.Sprintf("%s, but its type must be %s", strings.Replace(value, "cannot decode TOML", "is a TOML", 1), wanted)
 	}
 	if key != "" {
 		problem = key + ": " + problem
