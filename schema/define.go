@@ -100,7 +100,9 @@ func (l *Layout) createTables(tx Tx, before Spec) (created []string, err error) 
 			continue
 		}
 		// A record and its columns often pass 2 KB together, where PostgreSQL would start to compress each row.
-		err := Run(tx, fmt.Sprintf("create table %s (%s) with (toast_tuple_target = 8160); delete from columns where relation = %s",
+		// Statistics of whole records are slow to gather, and help no query.
+		err := Run(tx, fmt.Sprintf(`create table %s (%s) with (toast_tuple_target = 8160); alter table %[1]s alter column _raw set statistics 0;
+			delete from columns where relation = %[3]s`,
 			l.db.Table(name), definitions[name], pq.QuoteLiteral(name)))
 		if err != nil {
 			return nil, err

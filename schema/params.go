@@ -4,6 +4,8 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/binary"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/lib/pq/oid"
@@ -61,8 +63,27 @@ func strs[T any](element oid.Oid, prefix string, items []T, text func(T) string)
 	return array
 }
 
+// Fresh memory of this size comes from the kernel, a page fault at a time.
+const largeArray = 64 << 10
+
+var spares sync.Pool
+
+// Recycle takes back an array whose statement has run.
+func Recycle(array Array) {
+	if cap(array) >= largeArray {
+		spares.Put(&array)
+	}
+}
+
 func arrayHeader(element oid.Oid, n, size int) Array {
-	array := make([]byte, 0, 20+4*n+size)
+	size += 20 + 4*n
+	var array Array
+	if size >= largeArray {
+		if spare, ok := spares.Get().(*Array); ok {
+			array = (*spare)[:0]
+		}
+	}
+	array = slices.Grow(array, size)
 	for _, word := range []uint32{1, 1, uint32(element), uint32(n), 1} { // dimensions, may hold NULL, type, length, first index
 		array = binary.BigEndian.AppendUint32(array, word)
 	}

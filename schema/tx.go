@@ -23,6 +23,8 @@ const (
 	// Lookups makes every join an index lookup. Bookkeeping tables swing between empty and huge faster than their
 	// statistics follow, and a plan made for an empty table is quadratic on a full one.
 	Lookups Mode = "set local enable_seqscan = off; set local enable_hashjoin = off; set local enable_mergejoin = off; set local enable_bitmapscan = off;"
+	// Bulk keeps the planner from copying and studying large array parameters.
+	Bulk Mode = "set local plan_cache_mode = force_generic_plan;"
 	// Scans is for joins of whole tables.
 	Scans Mode = "set local enable_nestloop = off; set local work_mem = '32MB';"
 	// Volatile does not wait for the disk. It is for writes whose loss only repeats some work.

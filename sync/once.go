@@ -60,24 +60,26 @@ func (e *Engine) Sync(ctx context.Context) ([]Report, error) {
 }
 
 func (e *Engine) loadAndPoll(ctx context.Context, r Resource) error {
-	// Without a bound, a poll would be the same sweep again.
-	if swept, err := e.sweepIfNeeded(ctx, r); err != nil || r.Parent != "" || swept && !e.Store.Table(r.Name).Resource.Bounded() {
+	// A sweep ends with what changed while it ran, so a poll would find nothing more.
+	if swept, err := e.sweepIfNeeded(ctx, r); err != nil || r.Parent != "" || swept {
 		return err
 	}
 	return e.hold(ctx, r.Name, store.PollJob, r.Poll, func() error { return e.puller.Reader(r.Name).Poll(ctx, true) })
 }
 
-func (e *Engine) sweepIfNeeded(ctx context.Context, r Resource) (bool, error) {
+func (e *Engine) sweepIfNeeded(ctx context.Context, r Resource) (swept bool, err error) {
 	table := e.Store.Table(r.Name)
 	if progress, err := table.Progress(ctx); err != nil || !progress.SweepNeeded {
 		return false, err
 	}
-	return true, e.hold(ctx, r.Name, store.SweepJob, r.Audit, func() error {
+	err = e.hold(ctx, r.Name, store.SweepJob, r.Audit, func() error {
 		if progress, err := table.Progress(ctx); err != nil || !progress.SweepNeeded { // a daemon did it meanwhile
 			return err
 		}
+		swept = true
 		return e.sweep(ctx, r.Name, store.Audit)
 	})
+	return swept, err
 }
 
 func (e *Engine) pruneIfDue(ctx context.Context) error {

@@ -31,6 +31,9 @@ func (a *app) runCommand() *cobra.Command {
 			if a.env["GOMAXPROCS"] == "" {
 				runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2))
 			}
+			// Never touched, so it takes no memory itself. It keeps a heap this small from being collected all the time.
+			ballast := make([]byte, 12<<20)
+			defer runtime.KeepAlive(ballast)
 			reloads := make(chan os.Signal, 1)
 			signal.Notify(reloads, syscall.SIGHUP) // from the start, or an early reload would end the process
 			c, err := a.load()

@@ -99,7 +99,7 @@ func (p *Puller) learnTime(ctx context.Context, asker *Reader) error {
 func (r *Reader) newWalk(query api.Query, handle func([]store.Read) error) *walk {
 	writers := 1
 	if query.Background {
-		writers = min(runtime.NumCPU(), 4)
+		writers = min(max(2, runtime.NumCPU()/2), 4)
 	}
 	return &walk{
 		ordered: r.resource.Ordered(),

@@ -29,6 +29,11 @@ func (r *Reader) Sweep(ctx context.Context, source store.Source) error {
 	if sweep.Read > 0 {
 		r.store.Log.Info("resuming a sweep", "resource", r.resource.Name, "began", sweep.Began.Format(time.RFC3339))
 	}
+	forget, err := r.table.Remember(ctx)
+	defer forget()
+	if err != nil {
+		return err
+	}
 	r.Listed.Store(sweep.Read)
 	origin := store.Origin{Source: sweep.Source, Run: sweep.Run, Whole: true}
 	w, err := r.read(ctx, origin, func(w *walk) {

@@ -32,6 +32,7 @@ type walk struct {
 	mu                    sync.Mutex
 	slices                []*slice
 	pages, splits, listed int
+	reading               int // the slices that have not had their last page
 	newest                time.Time
 	savedAt               time.Time
 }
@@ -66,7 +67,7 @@ func (w *walk) run(ctx context.Context, spans []store.Span) error {
 }
 
 func (w *walk) launch(ctx context.Context, s *slice) {
-	w.slices = append(w.slices, s)
+	w.slices, w.reading = append(w.slices, s), w.reading+1
 	w.group.Go(func() error {
 		for stalls := 0; ; stalls++ {
 			from := w.spanOf(s).From
@@ -108,7 +109,7 @@ func (w *walk) readSlice(ctx context.Context, s *slice) error {
 			if err := <-first.done; err != nil {
 				return err
 			}
-			if err := w.committed(ctx, s, first.reached, false); err != nil {
+			if err := w.committed(s, first.reached, false); err != nil {
 				return err
 			}
 		}
@@ -136,7 +137,7 @@ func (w *walk) readSlice(ctx context.Context, s *slice) error {
 	if err := settle(0); err != nil {
 		return err
 	}
-	return w.committed(ctx, s, time.Time{}, true)
+	return w.committed(s, time.Time{}, true)
 }
 
 func (w *walk) width() int {
@@ -188,7 +189,7 @@ func (w *walk) accept(ctx context.Context, s *slice, page api.Page) (records []a
 		w.newest = s.reached
 	}
 	if last {
-		s.pace = 0
+		s.pace, w.reading = 0, w.reading-1
 	} else if w.maxPages > 0 && w.pages >= w.maxPages {
 		return records, s.reached, false, errEnough
 	}
@@ -199,7 +200,7 @@ func (w *walk) accept(ctx context.Context, s *slice, page api.Page) (records []a
 // share gives idle workers half of the slices that seem to have most left. Each cut costs a request or so, and a burst
 // looks like much more than it is, so cuts are rationed by the pages read.
 func (w *walk) share(ctx context.Context) {
-	for w.ordered && len(w.slices) < w.workers && w.splits < 2*w.workers+w.pages/8 {
+	for w.ordered && w.reading < w.workers && w.splits < 2*w.workers+w.pages/8 {
 		var (
 			busiest *slice
 			most    float64
@@ -229,11 +230,10 @@ func (w *walk) share(ctx context.Context) {
 }
 
 // committed notes that a slice is in the table up to a stamp, or whole.
-func (w *walk) committed(ctx context.Context, s *slice, upTo time.Time, whole bool) error {
+func (w *walk) committed(s *slice, upTo time.Time, whole bool) error {
 	w.mu.Lock()
 	if whole {
 		w.slices = slices.DeleteFunc(w.slices, func(other *slice) bool { return other == s })
-		w.share(ctx)
 	} else if upTo.After(s.From) && upTo.Before(w.now()) { // a stamp in the future moves nothing
 		s.From = upTo
 	}

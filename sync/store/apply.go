@@ -141,7 +141,7 @@ func (t *Table) attempt(ctx context.Context, reads []Read, origin Origin, alone 
 		lock = t.exclusive()
 	}
 	var p *plan
-	err := t.do(ctx, schema.Lookups+lock, func(x *txn) error {
+	err := t.do(ctx, schema.Lookups+schema.Bulk+lock, func(x *txn) error {
 		batch, matched := x.prepare(reads)
 		// While a load brings only new records, the primary key does the looking up: it refuses the batch if one is not.
 		presumeNew := !alone && t.allNew.Load()
@@ -157,6 +157,12 @@ func (t *Table) attempt(ctx context.Context, reads []Read, origin Origin, alone 
 		}
 		if err := x.carryOut(p, origin); err != nil {
 			return err
+		}
+		// A sweep's progress is logged after its rows, and its end waits for the disk. A call must not get ahead of its row.
+		if !alone && !p.queued {
+			if err := x.run(string(schema.Volatile)); err != nil {
+				return err
+			}
 		}
 		return x.noteMatched(matched)
 	})

@@ -32,7 +32,7 @@ func (x *txn) lookUp(batch []facts, thorough, presumeNew bool) error {
 	if presumeNew {
 		return x.lookUpTombstones(all)
 	}
-	differing, err := x.skipUnchanged(all)
+	differing, err := x.skipUnchanged(all, thorough)
 	if err != nil {
 		return err
 	}
@@ -71,13 +71,17 @@ func (x *txn) lookUpMarks(batch []*facts) error {
 
 // skipUnchanged settles, at the cost of one index lookup, the records that have no row or exactly the stored one. It
 // returns the rest, and those whose mark calls for a closer look.
-func (x *txn) skipUnchanged(batch []*facts) (rest []*facts, err error) {
+func (x *txn) skipUnchanged(batch []*facts, sweeping bool) (rest []*facts, err error) {
 	var unmarked []*facts
+	known := x.table.known.Load()
 	for _, f := range batch {
-		if f.mark == nil {
-			unmarked = append(unmarked, f)
-		} else {
+		switch {
+		case f.mark != nil:
 			rest = append(rest, f)
+		case sweeping && f.storable() && known.has(f.digest):
+			f.row = &row{stamp: f.Stamp, same: true}
+		default:
+			unmarked = append(unmarked, f)
 		}
 	}
 	if len(unmarked) == 0 {

@@ -22,6 +22,7 @@ type Table struct {
 
 	current     atomic.Pointer[definition]
 	allNew      atomic.Bool // the last batch of a sweep had only new records
+	known       atomic.Pointer[digests]
 	warned      atomic.Bool
 	lastRefusal atomic.Int64 // when a reader last kept DDL out, in Unix milliseconds
 }

@@ -14,8 +14,8 @@ func (d *definition) writeSQL(replace bool) string {
 	statement := fmt.Sprintf(`
 		insert into %s (%s, updated_at, _raw, _synced_at, _seal%s)
 		select %s, u.stamp, u.raw, statement_timestamp(), array[u.digest, %s, u.began]%s
-		from (select unnest($1::text[]) as key, unnest($2::jsonb[]) as raw, unnest($3::timestamptz[]) as stamp,
-			unnest($4::bigint[]) as digest, unnest($5::bigint[]) as began) u`,
+		from (select unnest($1::text[]) as key, unnest($2::timestamptz[]) as stamp, unnest($3::bigint[]) as digest,
+			unnest($4::bigint[]) as began, unnest($5::jsonb[]) as raw) u`,
 		d.Main.Table, d.KeyColumns(), names, d.KeyValues("u.key"), schema.XID, values)
 	if !replace {
 		return statement
@@ -37,11 +37,13 @@ func (x *txn) write(p *plan, _ Origin) error {
 	if int(p.added) < len(p.writes) {
 		statement = x.upsert
 	}
+	documents := schema.Documents(p.writes, func(d decision) string { return d.JSON })
+	defer schema.Recycle(documents)
 	err := x.run(statement(), keys,
-		schema.Documents(p.writes, func(d decision) string { return d.JSON }),
 		schema.Times(p.writes, func(d decision) time.Time { return d.Stamp }),
 		schema.Integers(p.writes, func(d decision) int64 { return d.digest }),
-		schema.Integers(p.writes, func(d decision) int64 { return d.began.UnixMicro() }))
+		schema.Integers(p.writes, func(d decision) int64 { return d.began.UnixMicro() }),
+		documents) // last, so that the driver's buffer grows only once
 	if err != nil {
 		return err
 	}
