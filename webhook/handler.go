@@ -1,26 +1,21 @@
 package webhook
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"log/slog"
 	"net/http"
 	"regexp"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/tidwall/gjson"
+	"github.com/valyala/fasthttp"
 	"golang.org/x/time/rate"
 
 	"github.com/apimirror/apimirror/api"
 )
-
-// MaxBodyBytes limits a delivery.
-const MaxBodyBytes = 1 << 20
 
 // commitWait leaves time to answer 503 within five seconds.
 const commitWait = 4500 * time.Millisecond
@@ -53,54 +48,40 @@ func NewHandler(verifier *Verifier, events *api.Events, inbox Inbox, log *slog.L
 // SetVerifier takes effect with the next delivery.
 func (h *Handler) SetVerifier(verifier *Verifier) { h.verifier.Store(verifier) }
 
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func (h *Handler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	verifier := h.verifier.Load()
+func (h *Handler) serve(c *fasthttp.RequestCtx) {
+	verifier, header := h.verifier.Load(), make(http.Header, 8)
+	for name, value := range c.Request.Header.All() {
+		header.Add(string(name), string(value))
+	}
 	switch {
-	case request.URL.Path != "/webhooks":
-		answer(w, http.StatusNotFound, "not found")
-	case answerOpenChallenge(w, request, verifier.scheme.Challenge):
-	case request.Method != http.MethodPost:
-		w.Header().Set("Allow", http.MethodPost)
-		answer(w, http.StatusMethodNotAllowed, "use POST")
-	case request.ContentLength > MaxBodyBytes:
-		h.refuse(w, http.StatusRequestEntityTooLarge, "too large", nil)
-	case !verifier.claims(request):
-		h.refuse(w, http.StatusBadRequest, "no signature", nil)
+	case string(c.Path()) != "/webhooks":
+		answer(c, http.StatusNotFound, "not found")
+	case answerOpenChallenge(c, header, verifier.scheme.Challenge):
+	case !c.IsPost():
+		c.Response.Header.Set("Allow", http.MethodPost)
+		answer(c, http.StatusMethodNotAllowed, "use POST")
+	case !verifier.claims(header):
+		h.refuse(c, http.StatusBadRequest, "no signature", nil)
+	case !verifier.genuine(header, c.PostBody()):
+		h.Forged.Add(1)
+		h.refuse(c, http.StatusBadRequest, "bad signature or timestamp", errors.New("check APIMIRROR_WEBHOOK_SECRETS, [webhook] and this machine's clock"))
 	default:
-		h.receive(w, request, verifier)
+		h.receive(c, header, verifier)
 	}
 }
 
-func (h *Handler) receive(w http.ResponseWriter, request *http.Request, verifier *Verifier) {
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
-	buffer.Reset()
-	if _, err := buffer.ReadFrom(io.LimitReader(request.Body, MaxBodyBytes+1)); err != nil {
-		h.refuse(w, http.StatusBadRequest, "incomplete body", nil)
-		return
-	}
-	if buffer.Len() > MaxBodyBytes {
-		h.refuse(w, http.StatusRequestEntityTooLarge, "too large", nil)
-		return
-	}
-	if !verifier.genuine(request, buffer.Bytes()) {
-		h.Forged.Add(1)
-		h.refuse(w, http.StatusBadRequest, "bad signature or timestamp", errors.New("check APIMIRROR_WEBHOOK_SECRETS, [webhook] and this machine's clock"))
-		return
-	}
+func (h *Handler) receive(c *fasthttp.RequestCtx, header http.Header, verifier *Verifier) {
 	h.Forged.Store(0)
-	body := buffer.String()
-	if path, ok := strings.CutPrefix(verifier.scheme.Challenge, "body:"); ok && echo(w, gjson.Get(body, path).String()) {
+	body := string(c.PostBody()) // a copy: the events may outlive the request
+	if path, ok := strings.CutPrefix(verifier.scheme.Challenge, "body:"); ok && echo(c, gjson.Get(body, path).String()) {
 		return
 	}
-	events, err := h.events.Delivery(request.Header, body)
-	if err == nil && verifier.standard != nil && h.events.IDInBody() && events[0].ID != request.Header.Get("Webhook-Id") {
+	events, err := h.events.Delivery(header, body)
+	if err == nil && verifier.standard != nil && h.events.IDInBody() && events[0].ID != header.Get("Webhook-Id") {
 		err = errors.New(standard.HeaderWebhookID + " differs from the body's id")
 	}
 	if err != nil {
-		h.refuse(w, http.StatusBadRequest, "not an event", err)
+		h.refuse(c, http.StatusBadRequest, "not an event", err)
 		return
 	}
 	timer := time.NewTimer(commitWait)
@@ -115,29 +96,29 @@ func (h *Handler) receive(w http.ResponseWriter, request *http.Request, verifier
 		h.fault.Do(func() {
 			h.log.Error("cannot store webhooks, so the provider is asked to send them again", "error", err)
 		})
-		answer(w, http.StatusServiceUnavailable, "try again")
+		answer(c, http.StatusServiceUnavailable, "try again")
 		return
 	}
 	h.Accepted.Add(1)
-	answer(w, http.StatusOK, "ok")
+	answer(c, http.StatusOK, "ok")
 }
 
-func (h *Handler) refuse(w http.ResponseWriter, status int, reason string, detail error) {
+func (h *Handler) refuse(c *fasthttp.RequestCtx, status int, reason string, detail error) {
 	refused := h.Refused.Add(1)
 	h.refusals.Do(func() { h.log.Warn("refused a webhook", "reason", reason, "detail", detail, "refused_so_far", refused) })
-	w.Header().Set("Connection", "close") // spares reading the rest, and frees the connection for a real sender
-	answer(w, status, reason)
+	c.SetConnectionClose() // frees the connection for a real sender
+	answer(c, status, reason)
 }
 
 // answerOpenChallenge answers the handshakes that come before any secret is shared.
-func answerOpenChallenge(w http.ResponseWriter, request *http.Request, challenge string) bool {
+func answerOpenChallenge(c *fasthttp.RequestCtx, header http.Header, challenge string) bool {
 	switch place, name, _ := strings.Cut(challenge, ":"); place {
 	case "query":
-		return echo(w, request.URL.Query().Get(name))
+		return echo(c, string(c.QueryArgs().Peek(name)))
 	case "header":
-		if value := request.Header.Get(name); harmless.MatchString(value) {
-			w.Header().Set(name, value)
-			answer(w, http.StatusOK, "ok")
+		if value := header.Get(name); harmless.MatchString(value) {
+			c.Response.Header.Set(name, value)
+			answer(c, http.StatusOK, "ok")
 			return true
 		}
 	}
@@ -147,19 +128,16 @@ func answerOpenChallenge(w http.ResponseWriter, request *http.Request, challenge
 // harmless admits tokens and sentences, but no markup.
 var harmless = regexp.MustCompile(`^[\w .,:=+/~-]{1,512}$`)
 
-func echo(w http.ResponseWriter, value string) bool {
+func echo(c *fasthttp.RequestCtx, value string) bool {
 	if !harmless.MatchString(value) {
 		return false
 	}
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	answer(w, http.StatusOK, value)
+	c.Response.Header.Set("X-Content-Type-Options", "nosniff")
+	answer(c, http.StatusOK, value)
 	return true
 }
 
-var plainText = []string{"text/plain"}
-
-func answer(w http.ResponseWriter, status int, text string) {
-	w.Header()["Content-Type"] = plainText
-	w.WriteHeader(status)
-	_, _ = io.WriteString(w, text) // a sender that has left will try again
+func answer(c *fasthttp.RequestCtx, status int, text string) {
+	c.SetStatusCode(status)
+	c.SetBodyString(text) // as text/plain
 }

@@ -2,19 +2,22 @@ package webhook
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/api/sandbox"
@@ -45,11 +48,59 @@ func newHandler(t testing.TB, scheme Scheme, log *slog.Logger, secrets ...string
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func post(h http.Handler, header http.Header, body string) *httptest.ResponseRecorder {
-	request, answer := httptest.NewRequest(http.MethodPost, "/webhooks", strings.NewReader(body)), httptest.NewRecorder()
-	request.Header = header
-	h.ServeHTTP(answer, request)
-	return answer
+type reply struct {
+	Code   int
+	Body   string
+	header *fasthttp.ResponseHeader
+}
+
+func send(h *Handler, method, target string, header http.Header, body string) reply {
+	var c fasthttp.RequestCtx
+	c.Request.Header.SetMethod(method)
+	c.Request.SetRequestURI(target)
+	c.Request.SetBodyString(body)
+	for name := range header {
+		c.Request.Header.Set(name, header.Get(name))
+	}
+	h.serve(&c)
+	return reply{c.Response.StatusCode(), string(c.Response.Body()), &c.Response.Header}
+}
+
+func post(h *Handler, header http.Header, body string) reply {
+	return send(h, http.MethodPost, "/webhooks", header, body)
+}
+
+func listen(t *testing.T) (address string) {
+	h, _ := newHandler(t, DefaultScheme(), quiet, sandbox.Secret)
+	port, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = NewServer(h).Serve(port) }()
+	t.Cleanup(func() { _ = port.Close() })
+	return port.Addr().String()
+}
+
+func TestARequestPastALimitIsToldSo(t *testing.T) {
+	url := "http://" + listen(t) + "/webhooks"
+	atLimit := strings.Repeat(" ", MaxBodyBytes-len(body)) + body
+	for _, c := range []struct {
+		body    io.Reader
+		padding int
+		want    int
+	}{
+		{strings.NewReader(atLimit), 0, 200}, {io.MultiReader(strings.NewReader(atLimit)), 0, 200}, // the second is chunked
+		{strings.NewReader(atLimit + " "), 0, 413}, {strings.NewReader(strings.Repeat(atLimit, 50)), 0, 413}, {rand.Reader, 0, 413},
+		{strings.NewReader(atLimit), MaxHeaderBytes, 431},
+	} {
+		request, _ := http.NewRequest(http.MethodPost, url, c.body)
+		request.Header = signed("evt", atLimit, 0)
+		request.Header.Set("Padding", strings.Repeat("x", c.padding))
+		response, err := http.DefaultClient.Do(request)
+		if err != nil || response.StatusCode != c.want || response.Body.Close() != nil {
+			t.Errorf("got %v, %v, want %d", response, err, c.want)
+		}
+	}
 }
 
 func signed(id, body string, age time.Duration) http.Header {
@@ -59,7 +110,6 @@ func signed(id, body string, age time.Duration) http.Header {
 func TestOnlyAGenuineEventReachesTheInbox(t *testing.T) {
 	var log strings.Builder
 	h, inbox := newHandler(t, DefaultScheme(), slog.New(slog.NewTextHandler(&log, nil)), "whsec_b3RoZXI=", sandbox.Secret)
-	huge := strings.Repeat(" ", MaxBodyBytes) + body
 	for name, c := range map[string]struct {
 		header http.Header
 		body   string
@@ -67,7 +117,7 @@ func TestOnlyAGenuineEventReachesTheInbox(t *testing.T) {
 	}{
 		"unsigned": {http.Header{}, body, 400}, "altered": {signed("evt", body, 0), body + " ", 400},
 		"old": {signed("evt", body, 6*time.Minute), body, 400}, "early": {signed("evt", body, -6*time.Minute), body, 400},
-		"another id": {signed("other", body, 0), body, 400}, "no event": {signed("evt", "[]", 0), "[]", 400}, "huge": {signed("evt", huge, 0), huge, 413},
+		"another id": {signed("other", body, 0), body, 400}, "no event": {signed("evt", "[]", 0), "[]", 400},
 	} {
 		if got := post(h, c.header, c.body).Code; got != c.want {
 			t.Errorf("%s: %d, want %d", name, got, c.want)
@@ -80,7 +130,7 @@ func TestOnlyAGenuineEventReachesTheInbox(t *testing.T) {
 		t.Errorf("a genuine delivery gave %d and %v", got, inbox.events)
 	}
 	inbox.err = errors.New("password=hunter2")
-	if answer := post(h, signed("evt", body, 0), body); answer.Code != 503 || strings.Contains(answer.Body.String(), "hunter2") {
+	if answer := post(h, signed("evt", body, 0), body); answer.Code != 503 || strings.Contains(answer.Body, "hunter2") {
 		t.Errorf("a failed commit gave %d %s", answer.Code, answer.Body)
 	}
 }
@@ -130,38 +180,33 @@ func TestAChallengeIsEchoedUnlessItIsMarkup(t *testing.T) {
 	scheme.Challenge = "query:hub.challenge"
 	h, _ := newHandler(t, scheme, quiet, sandbox.Secret)
 	for value, echoed := range map[string]bool{"abc-123": true, "<script>": false} {
-		answer := httptest.NewRecorder()
-		if h.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/webhooks?hub.challenge="+url.QueryEscape(value), nil)); (answer.Body.String() == value) != echoed {
+		if answer := send(h, http.MethodGet, "/webhooks?hub.challenge="+url.QueryEscape(value), nil, ""); (answer.Body == value) != echoed {
 			t.Errorf("%q gave %q", value, answer.Body)
 		}
 	}
 	scheme.Challenge = "header:X-Hook-Secret"
-	if h, _ = newHandler(t, scheme, quiet, sandbox.Secret); post(h, http.Header{"X-Hook-Secret": {"abc"}}, "").Header().Get("X-Hook-Secret") != "abc" {
+	if h, _ = newHandler(t, scheme, quiet, sandbox.Secret); string(post(h, http.Header{"X-Hook-Secret": {"abc"}}, "").header.Peek("X-Hook-Secret")) != "abc" {
 		t.Error("the header was not echoed")
 	}
 	scheme.Challenge = "body:challenge"
 	h, _ = newHandler(t, scheme, quiet, sandbox.Secret)
-	if question := `{"challenge":"abc"}`; post(h, signed("x", question, 0), question).Body.String() != "abc" || post(h, http.Header{}, question).Code != 400 {
+	if question := `{"challenge":"abc"}`; post(h, signed("x", question, 0), question).Body != "abc" || post(h, http.Header{}, question).Code != 400 {
 		t.Error("a challenge in the body must be echoed when signed, and only then")
 	}
 }
 
 func TestSilentConnectionsCannotKeepADeliveryOut(t *testing.T) {
-	h, _ := newHandler(t, DefaultScheme(), quiet, sandbox.Secret)
-	server := httptest.NewUnstartedServer(nil)
-	server.Config = NewServer(h)
-	server.Start()
-	defer server.Close()
+	address := listen(t)
 	var silent []net.Conn
 	for range MaxConnections + 50 {
-		conn, err := net.Dial("tcp", server.Listener.Addr().String())
+		conn, err := net.Dial("tcp", address)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer func() { _ = conn.Close() }()
 		silent = append(silent, conn)
 	}
-	if err := sandbox.Deliver(t.Context(), server.URL+"/webhooks", sandbox.Event{ID: "evt", JSON: body}); err != nil {
+	if err := sandbox.Deliver(t.Context(), "http://"+address+"/webhooks", sandbox.Event{ID: "evt", JSON: body}); err != nil {
 		t.Error(err)
 	}
 	_ = silent[0].SetReadDeadline(time.Now().Add(readTimeout / 2))

@@ -1,59 +1,56 @@
 package webhook
 
 import (
-	"container/list"
-	"log/slog"
+	"context"
+	"errors"
+	"io"
+	"log"
 	"net"
 	"net/http"
-	"sync"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 // Limits of the webhook port.
 const (
+	MaxBodyBytes   = 1 << 20
 	MaxHeaderBytes = 32 << 10
 	MaxConnections = 512
 	readTimeout    = 15 * time.Second
 )
 
+// Server is the webhook port. It uses fasthttp because net/http's own work was the larger part of an acknowledgement.
+type Server struct{ fast *fasthttp.Server }
+
 // NewServer returns a server that slow and idle senders cannot fill: past MaxConnections, a new connection replaces the
 // one that has been silent or unfinished for longest.
-func NewServer(handler http.Handler) *http.Server {
-	open := &connections{places: map[net.Conn]*list.Element{}}
-	return &http.Server{
-		Handler:        handler,
-		MaxHeaderBytes: MaxHeaderBytes,
-		ReadTimeout:    readTimeout,
-		IdleTimeout:    2 * time.Minute,
-		WriteTimeout:   readTimeout + 2*commitWait,
-		ConnState:      open.track,
-		ErrorLog:       slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // strangers must not fill the log
+func NewServer(h *Handler) *Server {
+	return &Server{&fasthttp.Server{
+		Handler: h.serve, ErrorHandler: h.serveError, ConnState: newConnections().track,
+		MaxRequestBodySize: MaxBodyBytes, ReadBufferSize: MaxHeaderBytes,
+		ReadTimeout: readTimeout, WriteTimeout: readTimeout, IdleTimeout: 2 * time.Minute,
+		DisablePreParseMultipartForm: true, NoDefaultServerHeader: true, CloseOnShutdown: true,
+		Logger: log.New(io.Discard, "", 0), // strangers must not fill the log
+	}}
+}
+
+// Serve returns nil after Shutdown.
+func (s *Server) Serve(port net.Listener) error { return s.fast.Serve(listener{port}) }
+
+// Shutdown waits for the deliveries that are under way.
+func (s *Server) Shutdown(ctx context.Context) error { return s.fast.ShutdownWithContext(ctx) }
+
+// serveError answers a request that could not be read whole.
+func (h *Handler) serveError(c *fasthttp.RequestCtx, err error) {
+	if conn, ok := c.Conn().(*conn); ok {
+		conn.unread.Store(true)
 	}
-}
-
-type connections struct {
-	mu     sync.Mutex
-	order  list.List // least recently served first
-	places map[net.Conn]*list.Element
-}
-
-func (c *connections) track(conn net.Conn, state http.ConnState) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	place := c.places[conn]
-	switch {
-	case state == http.StateNew:
-		c.places[conn] = c.order.PushBack(conn)
-		if c.order.Len() > MaxConnections {
-			oldest := c.order.Remove(c.order.Front()).(net.Conn)
-			delete(c.places, oldest)
-			_ = oldest.Close() // its sender tries again
-		}
-	case place == nil:
-	case state == http.StateClosed:
-		c.order.Remove(place)
-		delete(c.places, conn)
-	default:
-		c.order.MoveToBack(place)
+	if _, long := errors.AsType[*fasthttp.ErrSmallBuffer](err); long {
+		h.refuse(c, http.StatusRequestHeaderFieldsTooLarge, "headers too large", nil)
+	} else if errors.Is(err, fasthttp.ErrBodyTooLarge) {
+		h.refuse(c, http.StatusRequestEntityTooLarge, "too large", nil)
+	} else {
+		h.refuse(c, http.StatusBadRequest, "incomplete request", nil)
 	}
 }

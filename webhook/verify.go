@@ -84,22 +84,22 @@ func NewVerifier(scheme Scheme, secrets []string) (*Verifier, error) {
 }
 
 // claims reports whether a request even tries to prove anything.
-func (v *Verifier) claims(request *http.Request) bool {
-	return request.Header.Get(v.scheme.Header) != ""
+func (v *Verifier) claims(header http.Header) bool {
+	return header.Get(v.scheme.Header) != ""
 }
 
-func (v *Verifier) genuine(request *http.Request, body []byte) bool {
+func (v *Verifier) genuine(header http.Header, body []byte) bool {
 	switch v.scheme.Verify {
 	case "standard":
-		return slices.ContainsFunc(v.standard, func(one *standard.Webhook) bool { return one.Verify(body, request.Header) == nil })
+		return slices.ContainsFunc(v.standard, func(one *standard.Webhook) bool { return one.Verify(body, header) == nil })
 	case "token":
-		token, ok := strings.CutPrefix(request.Header.Get(v.scheme.Header), v.scheme.Prefix)
+		token, ok := strings.CutPrefix(header.Get(v.scheme.Header), v.scheme.Prefix)
 		return ok && v.isSecret(token)
 	case "basic":
-		user, password, ok := request.BasicAuth()
+		user, password, ok := (&http.Request{Header: header}).BasicAuth()
 		return ok && v.isSecret(user+":"+password)
 	default:
-		return v.hmacMatches(request.Header, body)
+		return v.hmacMatches(header, body)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"runtime"
@@ -79,12 +78,17 @@ func (a *app) listen(m mirror) (s *service, err error) {
 	return s, nil
 }
 
+type server interface {
+	Serve(net.Listener) error
+	Shutdown(context.Context) error
+}
+
 // serve returns once the context has ended and the deliveries under way have been answered.
 func (s *service) serve(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	host := func(server *http.Server, port net.Listener) {
+	host := func(server server, port net.Listener) {
 		group.Go(func() error {
-			if err := server.Serve(port); !errors.Is(err, http.ErrServerClosed) {
+			if err := server.Serve(port); ctx.Err() == nil {
 				return err
 			}
 			return nil
@@ -94,6 +98,7 @@ func (s *service) serve(ctx context.Context) error {
 			patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 			defer cancel()
 			_ = server.Shutdown(patience) // an unanswered delivery is sent again
+			_ = port.Close()              // in case it had not begun to serve
 			return nil
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -205,13 +206,16 @@ func (w *world) start() daemon { return w.startWith(w.toml()) }
 func (w *world) startWith(text string) daemon {
 	w.Helper()
 	e, secrets := w.engineFor(text)
-	server := httptest.NewServer(webhook.NewHandler(secrets.Verifier, e.Events(), e.Store, slog.New(slog.NewTextHandler(&w.log, nil))))
+	port, err := net.Listen("tcp", "127.0.0.1:0")
+	w.must(err)
+	server := webhook.NewServer(webhook.NewHandler(secrets.Verifier, e.Events(), e.Store, slog.New(slog.NewTextHandler(&w.log, nil))))
+	go func() { _ = server.Serve(port) }()
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- e.Run(ctx, func() store.Pulse { return store.Pulse{Daemon: true, Webhooks: true} }) }()
-	d := daemon{w, server.URL + "/webhooks", sync.OnceFunc(func() {
-		server.Close()
+	d := daemon{w, "http://" + port.Addr().String() + "/webhooks", sync.OnceFunc(func() {
 		cancel()
+		_, _ = server.Shutdown(ctx), port.Close() // without waiting for deliveries
 		if err := <-ended; err != nil {
 			w.Error(err)
 		}
