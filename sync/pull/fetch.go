@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -101,35 +102,47 @@ func (f *Fetcher) runOnce(ctx context.Context, only []string) (wait time.Duratio
 	// Reading gives way to a flood, for a second at most: every hint that comes after a read has begun needs another.
 	for waiting := true; waiting && err == nil; {
 		if waiting, err = f.store.UnspoolIfDue(brief); waiting {
+			f.store.LoneHint() // it was the first of many
 			store.Sleep(ctx, store.Lull)
 		}
 	}
 	if err != nil {
 		return wait, err
 	}
-	backlogs, err := f.store.Survey(brief, 4*f.client.Concurrency()+minListable)
-	for _, backlog := range backlogs {
-		r := f.readers[backlog.Resource]
-		if r == nil || only != nil && !slices.Contains(only, backlog.Resource) || r.paused() {
-			continue
-		}
-		if !backlog.Next.IsZero() {
-			wait = min(wait, backlog.Next.Sub(f.store.Now())+time.Millisecond)
-		}
-		switch {
-		case backlog.Due == 0:
-		case !r.resource.CanGet() || backlog.Lane == store.Listable && r.worthListing(backlog.Due):
-			if !r.listing.Swap(true) {
-				f.workers.Go(func() { f.serveByList(ctx, r, backlog.Lane) })
-			}
-		case backlog.Lane == store.Listable && r.listing.Load():
-		default:
-			if leaseErr := f.lease(ctx, brief, r, backlog.Lane); leaseErr != nil {
-				err = leaseErr
-			}
+	if lone := f.store.LoneHint(); lone != nil {
+		if r := f.readers[lone.Resource]; r != nil && r.resource.CanGet() && f.serves(r, only) {
+			err = f.dispatch(ctx, brief, r, *lone)
 		}
 	}
-	return wait, err
+	backlogs, surveyErr := f.store.Survey(brief, 4*f.client.Concurrency()+minListable)
+	for _, backlog := range backlogs {
+		if r := f.readers[backlog.Resource]; r != nil && f.serves(r, only) {
+			if !backlog.Next.IsZero() {
+				wait = min(wait, backlog.Next.Sub(f.store.Now())+time.Millisecond)
+			}
+			err = cmp.Or(f.dispatch(ctx, brief, r, backlog), err)
+		}
+	}
+	return wait, cmp.Or(err, surveyErr)
+}
+
+func (f *Fetcher) serves(r *Reader, only []string) bool {
+	return (only == nil || slices.Contains(only, r.resource.Name)) && !r.paused()
+}
+
+// dispatch starts the reads for one lane. They live as long as ctx, and brief bounds only the wait for the database.
+func (f *Fetcher) dispatch(ctx, brief context.Context, r *Reader, backlog store.Backlog) error {
+	switch {
+	case backlog.Due == 0:
+	case !r.resource.CanGet() || backlog.Lane == store.Listable && r.worthListing(backlog.Due):
+		if !r.listing.Swap(true) {
+			f.workers.Go(func() { f.serveByList(ctx, r, backlog.Lane) })
+		}
+	case backlog.Lane == store.Listable && r.listing.Load():
+	default:
+		return f.lease(ctx, brief, r, backlog.Lane)
+	}
+	return nil
 }
 
 func (f *Fetcher) lease(ctx, brief context.Context, r *Reader, lane store.Lane) error {

@@ -49,7 +49,7 @@ var errEnough = errors.New("the list costs more than it saves")
 
 const (
 	// maxUnwrittenBytes is shared among the slices.
-	maxUnwrittenBytes = 3 << 20
+	maxUnwrittenBytes = 2 << 20
 	saveInterval      = 200 * time.Millisecond
 	// maxStalls is how often a slice starts again, as after an expired cursor, without getting further.
 	maxStalls = 2

@@ -24,6 +24,7 @@ const (
 // which costs the same whatever its size, and the spool is turned into events and marks in bulk.
 type inbox struct {
 	batcher   *Batcher[[]api.Event]
+	lone      atomic.Pointer[Backlog]
 	delivered atomic.Bool  // since the last beat
 	lastAt    atomic.Int64 // of the last delivery, in Unix microseconds
 	run       atomic.Int64 // events since the last lull
@@ -66,9 +67,15 @@ func (s *Store) Hint(ctx context.Context, events []api.Event, source Source) err
 	}
 	slices.SortFunc(events, func(a, b api.Event) int { return strings.Compare(a.ID, b.ID) }) // one lock order for all callers
 	_, err := s.DB.Inbox.ExecContext(ctx, "select "+s.DB.Private("receive")+"($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", append(s.hintParams(events), string(source))...)
+	if e := events[0]; len(events) == 1 && err == nil {
+		s.inbox.lone.Store(&Backlog{Resource: e.Resource, Lane: Lane(oneIf(!e.Deleted)), Due: 1})
+	}
 	s.Marked.Ring()
 	return err
 }
+
+// LoneHint is the lane of an event that has just arrived by itself, or nil. It spares that event the wait for a survey.
+func (s *Store) LoneHint() *Backlog { return s.inbox.lone.Swap(nil) }
 
 func (s *Store) hintParams(events []api.Event) []any {
 	horizon := s.Provider.At(time.Now()).Add(s.Overlap)
