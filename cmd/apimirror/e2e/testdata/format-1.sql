@@ -332,6 +332,7 @@ CREATE TABLE mirror.things (
     status text
 )
 WITH (toast_tuple_target='8160');
+ALTER TABLE ONLY mirror.things ALTER COLUMN _raw SET STATISTICS 0;
 COMMENT ON COLUMN mirror.things.amount IS 'amount';
 COMMENT ON COLUMN mirror.things.email IS 'email';
 COMMENT ON COLUMN mirror.things.items IS 'items';
@@ -348,6 +349,7 @@ CREATE TABLE mirror.things_history (
     status text
 )
 WITH (toast_tuple_target='8160');
+ALTER TABLE ONLY mirror.things_history ALTER COLUMN _raw SET STATISTICS 0;
 COMMENT ON COLUMN mirror.things_history.amount IS 'amount';
 COMMENT ON COLUMN mirror.things_history.email IS 'email';
 COMMENT ON COLUMN mirror.things_history.items IS 'items';
@@ -359,6 +361,7 @@ CREATE TABLE mirror.things_items (
     sku text
 )
 WITH (toast_tuple_target='8160');
+ALTER TABLE ONLY mirror.things_items ALTER COLUMN _raw SET STATISTICS 0;
 COMMENT ON COLUMN mirror.things_items.sku IS 'sku';
 CREATE TABLE mirror_internal.actions (
     name text NOT NULL COLLATE pg_catalog."C",
@@ -491,29 +494,29 @@ CREATE VIEW mirror_internal.unmatched AS
     LATERAL jsonb_array_elements_text((COALESCE((resources.spec -> 'Exclude'::text), '[]'::jsonb) || COALESCE((resources.spec -> 'Hash'::text), '[]'::jsonb))) path(value)
   WHERE ((path.value <> ALL (resources.matched)) AND (resources.rows > 0));
 COPY mirror.things (id, updated_at, _raw, _synced_at, _seal, amount, email, items, status) FROM stdin;
-2	2020-01-01 00:00:00+00	{"id": 2, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	2027-01-02 06:30:30.42806+00	{-7171377051212692004,744,1798871430329531}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
-1	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	2027-01-02 06:30:30.511388+00	{-4971063883594465082,752,1798871430498512}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	paid
+2	2020-01-01 00:00:00+00	{"id": 2, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	2027-01-02 07:06:45.04626+00	{-7171377051212692004,744,1798873604995480}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
+1	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	2027-01-02 07:06:45.128474+00	{-4971063883594465082,752,1798873605120354}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	paid
 \.
 COPY mirror.things_history (id, updated_at, _valid_from, _valid_to, _raw, amount, email, items, status) FROM stdin;
 2	2020-01-01 00:00:00+00	2020-01-01 00:00:00+00	\N	{"id": 2, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
 1	2021-01-01 00:00:00+00	2021-01-01 00:00:00+00	\N	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	paid
 1	2020-01-01 00:00:00+00	2020-01-01 00:00:00+00	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
-3	2020-01-01 00:00:00+00	2020-01-01 00:00:00+00	2027-01-02 06:30:30.463+00	{"id": 3, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
+3	2020-01-01 00:00:00+00	2020-01-01 00:00:00+00	2027-01-02 07:06:45.107+00	{"id": 3, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
 \.
 COPY mirror.things_items (_parent_id, _position, _raw, sku) FROM stdin;
 2	1	{"sku": "a"}	a
 1	1	{"sku": "a"}	a
 \.
 COPY mirror_internal.actions (name, resource, trigger, condition, since, error) FROM stdin;
-paid	things	match	status = 'paid'	2027-01-02 06:30:30.188478+00	
+paid	things	match	status = 'paid'	2027-01-02 07:06:44.930488+00	
 \.
 COPY mirror_internal.alerts (kind, resource) FROM stdin;
 \.
 COPY mirror_internal.calls (seq, id, name, key, status, judged, stamp, raw, old_stamp, old_raw, attempts, error, queued_at, due_at, failed_at, finished_at) FROM stdin;
-1	bc3de7f7-3213-46ed-8a3a-add2d28762c8	paid	1	pending	t	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	2020-01-01 00:00:00+00	\N	1	the receiver answered 500 Internal Server Error	2027-01-02 06:30:30.499552+00	2027-01-02 07:30:30.540901+00	\N	\N
+1	83770ecc-bd21-4d0f-b94f-1eeb0bd49e98	paid	1	pending	t	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	2020-01-01 00:00:00+00	\N	1	the receiver answered 500 Internal Server Error	2027-01-02 07:06:45.120822+00	2027-01-02 08:06:45.155955+00	\N	\N
 \.
 COPY mirror_internal.changes (resource, hour, source, n) FROM stdin;
-things	2027-01-02 06:00:00+00	webhook	2
+things	2027-01-02 07:00:00+00	webhook	2
 \.
 COPY mirror_internal.columns (relation, name, path, type, state, target) FROM stdin;
 things	amount	{amount}	numeric	live	amount
@@ -527,14 +530,14 @@ things_history	items	{items}	jsonb	live	items
 things_history	status	{status}	text	live	status
 \.
 COPY mirror_internal.cursors (name, head, settled, fresh_at, active) FROM stdin;
-	2027-01-02 06:30:28.009654+00	2027-01-02 06:30:28.009654+00	2027-01-02 06:30:28.315471+00	f
-things	2027-01-02 06:30:28.013478+00	2027-01-02 06:30:28.013478+00	2027-01-02 06:30:28.315471+00	t
+	2027-01-02 07:06:42.002826+00	2027-01-02 07:06:42.002826+00	2027-01-02 07:06:42.984217+00	f
+things	2027-01-02 07:06:42.007723+00	2027-01-02 07:06:42.007723+00	2027-01-02 07:06:42.984217+00	t
 \.
 COPY mirror_internal.differences (run, key, kind, fields, address, stamp, certain, at) FROM stdin;
 \.
 COPY mirror_internal.events (id, type, resource, key, address, occurred_at, expect, guess, deleted, received_at) FROM stdin;
-evt_000000010	thing.updated	things	1	\N	2027-01-02 06:30:30.463+00	\N	2027-01-02 06:30:28.463+00	f	2027-01-02 06:30:30.477492+00
-evt_000000011	thing.deleted	things	3	\N	2027-01-02 06:30:30.463+00	\N	\N	t	2027-01-02 06:30:30.494952+00
+evt_000000010	thing.updated	things	1	\N	2027-01-02 07:06:45.107+00	\N	2027-01-02 07:06:43.107+00	f	2027-01-02 07:06:45.111782+00
+evt_000000011	thing.deleted	things	3	\N	2027-01-02 07:06:45.107+00	\N	\N	t	2027-01-02 07:06:45.116587+00
 \.
 COPY mirror_internal.fields (resource, part, label, path, name, kinds, "position") FROM stdin;
 things		.amount	{amount}	amount	16	1
@@ -548,16 +551,16 @@ COPY mirror_internal.jobs (resource, kind, due_at, requested, holder, last_run, 
 things	columns	\N	f	\N	\N	0		f
 things	poll	\N	f	\N	\N	0		f
 things	get	\N	f	\N	\N	0		f
-	prune	2027-01-02 12:30:30+00	f	\N	2027-01-02 06:30:30.329343+00	0		f
-things	sweep	\N	f	\N	2027-01-02 06:30:30.304449+00	0		f
-	action paid	\N	f	\N	2027-01-02 06:30:30.531845+00	0		f
+	prune	2027-01-02 13:06:44+00	f	\N	2027-01-02 07:06:44.983605+00	0		f
+things	sweep	\N	f	\N	2027-01-02 07:06:44.97676+00	0		f
+	action paid	\N	f	\N	2027-01-02 07:06:45.140514+00	0		f
 \.
 COPY mirror_internal.marks (resource, key, address, source, lane, due_at, leased_by, first_at, since, marked_at, expect, guess, change_at, delete_at, doubt, not_found_at, verdict, held, attempts, error, tried_at, failed_at) FROM stdin;
-things	4	\N	load	2	2027-01-02 07:30:30.424374+00	\N	2027-01-02 06:30:30.424374+00	2027-01-02 06:30:30.424374+00	2027-01-02 06:30:30.440224+00	\N	\N	\N	\N	broken	\N			1	it has no time at "updated_at" (check record.updated and record.time_format)	2027-01-02 06:30:30.440224+00	2027-01-02 06:30:30.424374+00
+things	4	\N	load	2	2027-01-02 08:06:45.044417+00	\N	2027-01-02 07:06:45.044417+00	2027-01-02 07:06:45.044417+00	2027-01-02 07:06:45.054223+00	\N	\N	\N	\N	broken	\N			1	it has no time at "updated_at" (check record.updated and record.time_format)	2027-01-02 07:06:45.054223+00	2027-01-02 07:06:45.044417+00
 \.
 COPY mirror_internal.migrations (id, version_id, is_applied, tstamp) FROM stdin;
-1	0	t	2027-01-02 06:30:29.887543
-2	1	t	2027-01-02 06:30:29.901022
+1	0	t	2027-01-02 07:06:44.814082
+2	1	t	2027-01-02 07:06:44.819268
 \.
 COPY mirror_internal.misfits (resource, key, pin) FROM stdin;
 \.
@@ -566,22 +569,22 @@ COPY mirror_internal.notices (seq, kind, resource, text, queued_at) FROM stdin;
 COPY mirror_internal.processes (id, seen_at, daemon, webhooks, forged) FROM stdin;
 \.
 COPY mirror_internal.resources (name, spec, active, version, id_kinds, overflow, matched, rows, loaded_at, audited_at, confirmed_at, revealed_at, stale_after) FROM stdin;
-things	{"Hash": ["email"], "Name": "things", "Pins": [{"Path": "amount", "Type": "numeric"}], "History": true, "IDField": "id", "Children": ["items"], "StampField": "updated_at"}	t	7	2	f	{email}	2	2027-01-02 06:30:30.443791+00	2027-01-02 06:30:30.319293+00	2027-01-02 06:30:32.470022+00	\N	\N
+things	{"Hash": ["email"], "Name": "things", "Pins": [{"Path": "amount", "Type": "numeric"}], "History": true, "IDField": "id", "Children": ["items"], "StampField": "updated_at"}	t	7	2	f	{email}	2	2027-01-02 07:06:45.056383+00	2027-01-02 07:06:44.989136+00	2027-01-02 07:06:47.118847+00	\N	\N
 \.
 COPY mirror_internal.seen (run, keys, at) FROM stdin;
 \.
 COPY mirror_internal.settings (name, value) FROM stdin;
-base_url	http://127.0.0.1:44985
-hash_key	0f573f1add015f017924d0a51595f5621201c088f10a8547a4823a85f01a7257
 reader_role	
-last_delivery	2027-01-02T06:30:32Z
+base_url	http://127.0.0.1:40827
+hash_key	0f573f1add015f017924d0a51595f5621201c088f10a8547a4823a85f01a7257
+last_delivery	2027-01-02T07:06:46Z
 \.
 COPY mirror_internal.spool (ids, types, resources, keys, addresses, times, expects, guesses, deletes, received_at) FROM stdin;
 \.
 COPY mirror_internal.sweeps (resource, run, source, began, tail, spans, read) FROM stdin;
 \.
 COPY mirror_internal.tombstones (resource, key, deleted_at, gone_at, event_at, stamp, counted, had_row, raw) FROM stdin;
-things	3	2027-01-02 06:30:30.52383+00	2027-01-02 06:30:30.52637+00	2027-01-02 06:30:30.463+00	2020-01-01 00:00:00+00	f	t	{"id": 3, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}
+things	3	2027-01-02 07:06:45.136395+00	2027-01-02 07:06:45.141548+00	2027-01-02 07:06:45.107+00	2020-01-01 00:00:00+00	f	t	{"id": 3, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}
 \.
 SELECT pg_catalog.setval('mirror_internal.calls_seq_seq', 1, true);
 SELECT pg_catalog.setval('mirror_internal.fields_position_seq', 6, true);
