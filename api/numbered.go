@@ -91,7 +91,7 @@ func (n *numbered) walkOverlapping(ctx context.Context, emit func(listAnswer) er
 			last = len(answer.items) < w.size
 		}
 		if last && !answer.decided { // some servers filter after paging, so a short window may have more behind it
-			beyond, err := n.read(ctx, window{w.start + w.size, w.size})
+			beyond, err := n.read(ctx, window{w.start + w.size, w.size}, w.size)
 			if err != nil && !pastTheEnd(err) {
 				return err
 			}
@@ -135,7 +135,7 @@ func (n *numbered) await(ctx context.Context, wanted window, joined int) (listAn
 			result := make(chan fetched, 1)
 			n.ahead[w] = result
 			go func() {
-				answer, err := n.read(ctx, w)
+				answer, err := n.read(ctx, w, w.size)
 				result <- fetched{answer, err}
 			}()
 		}
@@ -147,15 +147,14 @@ func (n *numbered) await(ctx context.Context, wanted window, joined int) (listAn
 
 // walkRigid reads each page, then the one before it again: what moved out of sight is there.
 func (n *numbered) walkRigid(ctx context.Context, previous listAnswer, emit func(listAnswer) error) error {
-	n.rigid = true
 	for page, joined, missed := 1, 0, 0; missed <= joined+maxMisses; {
-		answer, err := n.read(ctx, window{page * n.size, n.size})
+		answer, err := n.read(ctx, window{page * n.size, n.size}, n.asked)
 		// Only after a page that may be the last: a server that limits how deep one can page gives the same errors.
 		full := previous.decided || len(previous.items) >= n.asked || page > 1 && len(previous.items) >= n.size
 		if err != nil && (!pastTheEnd(err) || full) {
 			return err
 		}
-		again, err := n.read(ctx, window{(page - 1) * n.size, n.size})
+		again, err := n.read(ctx, window{(page - 1) * n.size, n.size}, n.asked)
 		if err != nil {
 			return err
 		}
@@ -187,13 +186,11 @@ func (n *numbered) walkRigid(ctx context.Context, previous listAnswer, emit func
 	return malformed(n.key("paging")+" and a fixed order in "+n.key("query"), "the list shifts too much to be read whole")
 }
 
-func (n *numbered) read(ctx context.Context, w window) (listAnswer, error) {
-	place := position{param: n.param, value: strconv.Itoa(w.start), numeric: true, size: w.size}
+// read requests a window. A server that caps the size has to be asked for the same one as at first, or it may count differently.
+func (n *numbered) read(ctx context.Context, w window, ask int) (listAnswer, error) {
+	place := position{param: n.param, value: strconv.Itoa(w.start), numeric: true, size: ask}
 	if !n.byOffset {
 		place.value = strconv.Itoa(n.firstPage + w.start/w.size)
-	}
-	if n.rigid {
-		place.size = n.asked
 	}
 	return n.fetch(ctx, n.query, place)
 }

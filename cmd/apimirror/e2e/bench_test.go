@@ -237,8 +237,7 @@ func BenchmarkIdle(b *testing.B) {
 	p := w.command("run").spawn()
 	p.ready()
 	w.converge()
-	w.exec("vacuum analyze")
-	time.Sleep(5 * time.Second)
+	time.Sleep(90 * time.Second) // autovacuum first tidies up after the set-up
 	cpu := func() float64 {
 		_, metrics := p.get("/metrics")
 		used, _ := strconv.ParseFloat(regexp.MustCompile(`(?m)^process_cpu_seconds_total (\S+)`).FindStringSubmatch(metrics)[1], 64)
