@@ -1,8 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 // Auth says how requests carry the credentials.
@@ -11,6 +14,7 @@ type Auth struct {
 	Name     string   `toml:"name"`
 	Prefix   string   `toml:"prefix"`
 	User     string   `toml:"user"`
+	Token    string   `toml:"token"` // ${NAME}, in place of the usual secret
 	TokenURL string   `toml:"token_url"`
 	ClientID string   `toml:"client_id"`
 	Scopes   []string `toml:"scopes"`
@@ -29,7 +33,15 @@ const (
 // Credentials are the secrets that a client sends. They can be replaced while it runs.
 type Credentials struct {
 	Token, ClientSecret, RefreshToken string
-	Headers                           map[string]string // sent with every request; they may hold secrets
+	Named                             map[string]string // by their references, such as ${NAME}
+}
+
+// Reference matches ${NAME}, which stands for a secret.
+var Reference = regexp.MustCompile(`\$\{(\w+)\}`)
+
+// Expand replaces each reference with its secret.
+func (c *Credentials) Expand(text string) string {
+	return Reference.ReplaceAllStringFunc(text, func(reference string) string { return c.Named[reference] })
 }
 
 // Mistakes lists what is wrong with the description.
@@ -37,6 +49,7 @@ func (a Auth) Mistakes() []Mistake {
 	return slices.Concat(
 		OneOf("type", a.Type, AuthBearer, AuthHeader, AuthBasic, AuthQuery, AuthOAuth2, AuthNone),
 		Unless(a.Name != "" || a.Type != AuthHeader && a.Type != AuthQuery, "name", "must name the header or parameter"),
+		Unless(a.Token == Reference.FindString(a.Token), "token", "must be ${VARIABLE}, so that the secret stays out of the file"),
 		Unless(a.TokenURL != "" || a.Type != AuthOAuth2, "token_url", "is required for oauth2"),
 		Unless(a.ClientID != "" || a.Type != AuthOAuth2, "client_id", "is required for oauth2"))
 }
@@ -46,7 +59,7 @@ func (a Auth) settings() string {
 	if a.Type == AuthOAuth2 {
 		return "APIMIRROR_OAUTH_CLIENT_SECRET, APIMIRROR_OAUTH_REFRESH_TOKEN and api.auth"
 	}
-	return "APIMIRROR_API_TOKEN and api.auth"
+	return cmp.Or(strings.Trim(a.Token, "${}"), "APIMIRROR_API_TOKEN") + " and api.auth"
 }
 
 func (a Auth) sign(request *http.Request, token string) {

@@ -95,7 +95,7 @@ func TestWhatInitInfersReadsTheWholeList(t *testing.T) {
 			continue // init starts from a URL, which has no body
 		}
 		client := connect(t, seeded(truth, 25, 90))
-		guess, err := client.Infer(t.Context(), "/public/v1/things", nil)
+		guess, err := client.Infer(t.Context(), api.Auth{Type: api.AuthBearer}, "/public/v1/things", nil)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}

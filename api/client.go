@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,7 +21,7 @@ import (
 // Options configure a Client.
 type Options struct {
 	BaseURL     *url.URL
-	Auth        Auth
+	Headers     map[string]string // sent with every request
 	Concurrency int
 	MaxRPS      float64
 	Timeout     time.Duration
@@ -38,7 +39,7 @@ type Client struct {
 	http        *retryablehttp.Client
 	network     http.RoundTripper
 	gate        *gate
-	oauth       *oauth
+	grants      sync.Map // an *oauth for each way of getting a token
 	requests    atomic.Int64
 	throttles   atomic.Int32 // 429s since any other answer
 }
@@ -54,10 +55,6 @@ func NewClient(options Options, credentials Credentials) *Client {
 	network.TLSClientConfig = &tls.Config{RootCAs: options.RootCAs, MinVersion: tls.VersionTLS12}
 	c := &Client{options: options, network: network, gate: newGate(options.Concurrency, options.MaxRPS)}
 	c.SetCredentials(credentials)
-	c.oauth = &oauth{auth: options.Auth, vault: options.Vault, client: &http.Client{
-		Transport: network, Timeout: options.Timeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
 	c.http = &retryablehttp.Client{
 		HTTPClient: &http.Client{Transport: transport{c}, CheckRedirect: c.checkRedirect},
 		// These retries only smooth over blips: the durable ones are the engine's.
@@ -82,6 +79,7 @@ func (c *Client) Requests() int64 { return c.requests.Load() }
 
 // call is one request, and what its last attempt brought.
 type call struct {
+	auth       Auth
 	method     string
 	url        *url.URL
 	header     http.Header
@@ -112,11 +110,11 @@ func (c *Client) do(ctx context.Context, call *call) error {
 		case call.throttled:
 			continue // the gate holds it back
 		case status == http.StatusUnauthorized:
-			return &Error{Kind: Rejected, Status: status, Key: c.options.Auth.settings(), Problem: "the API rejected the credentials with 401"}
+			return &Error{Kind: Rejected, Status: status, Key: call.auth.settings(), Problem: "the API rejected the credentials with 401"}
 		case status/100 != 2:
 			failure := &Error{Kind: Refused, Status: status, Problem: fmt.Sprintf("the API answered %d %s", status, http.StatusText(status))}
 			if status == http.StatusForbidden {
-				failure.Key = "the permissions of " + c.options.Auth.settings()
+				failure.Key = "the permissions of " + call.auth.settings()
 			} else if IsGone(failure) {
 				failure.Key = call.pathKey
 			}
@@ -150,7 +148,7 @@ func (c *Client) shouldRetry(ctx context.Context, response *http.Response, err e
 	if err != nil {
 		return ctx.Err() == nil && KindOf(err) == 0, nil
 	}
-	expired := response.StatusCode == http.StatusUnauthorized && c.options.Auth.Type == AuthOAuth2
+	expired := response.StatusCode == http.StatusUnauthorized && ctx.Value(callKey{}).(*call).auth.Type == AuthOAuth2
 	return expired || response.StatusCode >= 500 || response.StatusCode == http.StatusRequestTimeout, nil
 }
 
@@ -200,9 +198,9 @@ func (c *Client) resolve(escapedPath string, fixed map[string]string) (*url.URL,
 
 func (c *Client) header(fixed map[string]string) http.Header {
 	header := http.Header{"Accept": {"application/json"}, "User-Agent": {c.options.UserAgent}}
-	for _, headers := range []map[string]string{c.credentials.Load().Headers, fixed} {
+	for _, headers := range []map[string]string{c.options.Headers, fixed} {
 		for name, value := range headers {
-			header.Set(name, value)
+			header.Set(name, c.credentials.Load().Expand(value))
 		}
 	}
 	return header

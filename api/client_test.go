@@ -91,11 +91,11 @@ func TestABadAnswerIsAnErrorAndNeverAnEmptyList(t *testing.T) {
 		}},
 	} {
 		dialect := api.DefaultDialect()
-		if c.paging != "" {
+		if dialect.Auth = (api.Auth{Type: api.AuthQuery, Name: "key"}); c.paging != "" {
 			dialect.List.Paging = c.paging
 		}
 		client := connect(t, c.handler, func(o *api.Options, _ *api.Credentials) {
-			if o.Auth = (api.Auth{Type: api.AuthQuery, Name: "key"}); name == "trickle" {
+			if name == "trickle" {
 				o.Timeout = 100 * time.Millisecond
 			}
 		})
@@ -146,14 +146,19 @@ func TestEachKindOfAuthIsSent(t *testing.T) {
 	for want, auth := range map[string]api.Auth{
 		"Bearer t||": {Type: api.AuthBearer}, "|Key t|": {Type: api.AuthHeader, Name: "X-Key", Prefix: "Key "}, "||t": {Type: api.AuthQuery, Name: "key"},
 		"Basic dTp0||": {Type: api.AuthBasic, User: "u"}, "Basic dDo=||": {Type: api.AuthBasic}, "||": {Type: api.AuthNone},
+		"Bearer other||": {Type: api.AuthBearer, Token: "${OTHER}"},
 	} {
 		client := connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if got := r.Header.Get("Authorization") + "|" + r.Header.Get("X-Key") + "|" + r.URL.Query().Get("key"); got != want {
 				t.Errorf("%+v sent %q", auth, got)
 			}
 			says(lastPage)(w, r)
-		}), func(o *api.Options, c *api.Credentials) { o.Auth, c.Token = auth, "t" })
-		if _, err := listAll(client.Resource("things", api.DefaultDialect(), nil)); err != nil {
+		}), func(_ *api.Options, c *api.Credentials) {
+			c.Token, c.Named = "t", map[string]string{"${OTHER}": "other"}
+		})
+		dialect := api.DefaultDialect()
+		dialect.Auth = auth
+		if _, err := listAll(client.Resource("things", dialect, nil)); err != nil {
 			t.Error(err)
 		}
 	}
@@ -178,8 +183,9 @@ func TestARotatedRefreshTokenOutlivesTheProcess(t *testing.T) {
 		}
 	})
 	list := func(refreshToken string) error {
+		dialect := api.DefaultDialect()
 		client := connect(t, provider, func(o *api.Options, c *api.Credentials) {
-			o.Auth, c.RefreshToken = api.Auth{Type: api.AuthOAuth2, TokenURL: o.BaseURL.String() + "/token", ClientID: "id"}, refreshToken
+			dialect.Auth, c.RefreshToken = api.Auth{Type: api.AuthOAuth2, TokenURL: o.BaseURL.String() + "/token", ClientID: "id"}, refreshToken
 			o.Vault = func(_ context.Context, renew func([]byte) ([]byte, error)) error {
 				sealed, err := renew(stored)
 				if err == nil {
@@ -188,7 +194,7 @@ func TestARotatedRefreshTokenOutlivesTheProcess(t *testing.T) {
 				return err
 			}
 		})
-		_, err := listAll(client.Resource("things", api.DefaultDialect(), nil))
+		_, err := listAll(client.Resource("things", dialect, nil))
 		return err
 	}
 	for process := range 3 {

@@ -73,6 +73,7 @@ type Route struct {
 
 // Dialect is everything that may differ from one resource to the next.
 type Dialect struct {
+	Auth   Auth  `toml:"auth"`
 	List   List  `toml:"list"`
 	Get    Get   `toml:"get"`
 	Record Shape `toml:"record"`
@@ -82,6 +83,7 @@ type Dialect struct {
 // Feed describes the list of past events. Object and RecordID, when set, replace each resource's own.
 type Feed struct {
 	List
+	Auth     Auth     `toml:"auth"`
 	Event    Envelope `toml:"event"`
 	Object   string   `toml:"object"`
 	RecordID string   `toml:"record_id"`
@@ -113,6 +115,7 @@ const (
 // DefaultDialect is the default provider's.
 func DefaultDialect() Dialect {
 	return Dialect{
+		Auth: Auth{Type: AuthBearer},
 		List: List{
 			Path: "/public/v1/{resource}", Method: "GET", Items: "data", Order: OrderUpdated,
 			Since: "updated_after", BoundIn: inQuery, BoundFormat: FormatRFC3339, BoundZone: "UTC",
@@ -130,11 +133,12 @@ func DefaultEnvelope() Envelope {
 	return Envelope{ID: "id", Type: "type", Time: "timestamp", TimeFormat: FormatRFC3339}
 }
 
-// DefaultFeed is a feed that is paged like the given list and holds events like the webhooks'.
-func DefaultFeed(list List, event Envelope) Feed {
+// DefaultFeed is a feed that is read like the given lists and holds events like the webhooks'.
+func DefaultFeed(lists Dialect, event Envelope) Feed {
+	list := lists.List
 	list.Path, list.Since, list.Until, list.Query, list.Thin = "/public/v1/events", "created_after", "", nil, false
 	event.Items = ""
-	return Feed{List: list, Event: event, KeptDays: 30}
+	return Feed{List: list, Auth: lists.Auth, Event: event, KeptDays: 30}
 }
 
 // pageParam is the parameter that selects a page: the configured one, or the usual name for the style.

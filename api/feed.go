@@ -22,7 +22,7 @@ func (c *Client) Feed(feed Feed, resources []*Resource) *EventFeed {
 	}
 	return &EventFeed{
 		Kept:   time.Duration(feed.KeptDays) * 24 * time.Hour,
-		list:   newLister(c, feed.List, "api.feed", feed.Event.ID, nil),
+		list:   newLister(c, feed.Auth, feed.List, "api.feed", feed.Event.ID, nil),
 		events: c.events(feed.Event, resources, Route{Object: feed.Object, RecordID: feed.RecordID}),
 	}
 }

@@ -33,8 +33,9 @@ type inference struct {
 }
 
 // Infer works out the dialect of a list by trying it. What it cannot confirm it sets to the choice that is slow but safe.
-func (c *Client) Infer(ctx context.Context, path string, query map[string]string) (Dialect, error) {
+func (c *Client) Infer(ctx context.Context, auth Auth, path string, query map[string]string) (Dialect, error) {
 	in := &inference{client: c, Dialect: DefaultDialect()}
+	in.Auth = auth
 	l := &in.List
 	l.Path, l.Query, l.Order, l.Since, l.Paging, l.Next, l.More, l.SizeParam = path, query, OrderNone, "", PagingNone, "", "", ""
 	call, err := in.resource().list.request(Query{}, position{})
@@ -193,7 +194,7 @@ func (in *inference) unwrapGet(ctx context.Context, item string) bool {
 	if err != nil || address == "" {
 		return false
 	}
-	call := &call{method: "GET", url: u, header: in.client.header(nil)}
+	call := &call{auth: in.Auth, method: "GET", url: u, header: in.client.header(nil)}
 	if in.client.do(ctx, call) != nil {
 		return false
 	}

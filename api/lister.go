@@ -22,6 +22,7 @@ const comfortablePageBytes = 4 << 20
 type lister struct {
 	List
 	client     *Client
+	auth       Auth
 	table      string // "list" or "feed", for errors
 	idPath     string
 	stampPaths []string
@@ -32,8 +33,8 @@ type lister struct {
 	pagingSeen atomic.Bool  // an answer has shown that the paging keys are right
 }
 
-func newLister(client *Client, list List, table, idPath string, stampPaths []string) *lister {
-	l := &lister{List: list, client: client, table: table, idPath: idPath, stampPaths: stampPaths, bounds: newTimeFormat(list.BoundFormat, list.BoundZone)}
+func newLister(client *Client, auth Auth, list List, table, idPath string, stampPaths []string) *lister {
+	l := &lister{List: list, client: client, auth: auth, table: table, idPath: idPath, stampPaths: stampPaths, bounds: newTimeFormat(list.BoundFormat, list.BoundZone)}
 	l.size.Store(int64(list.Size))
 	return l
 }
@@ -139,7 +140,7 @@ func (l *lister) request(query Query, place position) (*call, error) {
 	if err != nil {
 		return nil, err
 	}
-	call := &call{method: l.Method, url: u, header: l.client.header(l.Headers), background: query.Background, pathKey: l.key("path")}
+	call := &call{auth: l.auth, method: l.Method, url: u, header: l.client.header(l.Headers), background: query.Background, pathKey: l.key("path")}
 	if l.Method == http.MethodPost {
 		call.header.Set("Content-Type", "application/json")
 		if call.body = []byte("{}"); l.Body != "" && filtered {

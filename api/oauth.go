@@ -31,6 +31,17 @@ type oauth struct {
 	refused string // the access token that the API last answered with 401
 }
 
+// grant is shared by the resources that ask the same server for the same scopes.
+func (c *Client) grant(auth Auth) *oauth {
+	grant, _ := c.grants.LoadOrStore(fmt.Sprintf("%q %q %q", auth.TokenURL, auth.ClientID, auth.Scopes), &oauth{
+		auth: auth, vault: c.options.Vault, client: &http.Client{
+			Transport: c.network, Timeout: c.options.Timeout,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	})
+	return grant.(*oauth)
+}
+
 func (o *oauth) usable(token *oauth2.Token) bool {
 	return token.Valid() && token.AccessToken != o.refused
 }

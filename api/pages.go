@@ -132,7 +132,7 @@ func (l *lister) numbering(first listAnswer, asked int) (*numbered, bool) {
 	for name, values := range next.Query() {
 		number, err := strconv.Atoi(values[0])
 		switch {
-		case first.url.Query().Has(name) || name == l.client.options.Auth.Name:
+		case first.url.Query().Has(name) || name == l.auth.Name:
 		case slices.Contains(pageParams, name) && (number == 1 || number == 2):
 			numbers.param, numbers.firstPage = name, number-1
 		case slices.Contains(offsetParams, name) && number == len(first.items):

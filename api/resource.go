@@ -38,7 +38,7 @@ func (c *Client) Resource(name string, dialect Dialect, parent *Resource) *Resou
 	if parent == nil {
 		r.addressFields = PathFields(r.getPath, "")
 	}
-	r.list = newLister(c, dialect.List, "list", dialect.Record.ID, r.stampPaths)
+	r.list = newLister(c, dialect.Auth, dialect.List, "list", dialect.Record.ID, r.stampPaths)
 	return r
 }
 
@@ -185,7 +185,7 @@ func (r *Resource) Get(ctx context.Context, id, address string, background bool)
 	if err != nil {
 		return Record{}, err
 	}
-	call := &call{method: "GET", url: u, header: r.client.header(r.dialect.Get.Headers), background: background, pathKey: "get.path"}
+	call := &call{auth: r.dialect.Auth, method: "GET", url: u, header: r.client.header(r.dialect.Get.Headers), background: background, pathKey: "get.path"}
 	if err := r.client.do(ctx, call); err != nil {
 		return Record{Key: id, Began: call.began}, err
 	}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -24,14 +25,14 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer t.gate.leave()
-	token, err := t.token(ctx)
+	token, err := t.token(ctx, call.auth)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, t.options.Timeout)
 	defer cancel()
 	signed := request.Clone(ctx)
-	t.options.Auth.sign(signed, token)
+	call.auth.sign(signed, token)
 
 	t.requests.Add(1)
 	call.began = time.Now()
@@ -44,8 +45,8 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	t.Clock.observe(response.Header.Get("Date"), call.began, time.Now())
 	call.answered, call.throttled = response.Header, t.pace(response)
 	call.moved = call.moved || response.StatusCode == http.StatusMovedPermanently || response.StatusCode == http.StatusPermanentRedirect
-	if response.StatusCode == http.StatusUnauthorized {
-		t.oauth.refuse(token)
+	if response.StatusCode == http.StatusUnauthorized && call.auth.Type == AuthOAuth2 {
+		t.grant(call.auth).refuse(token)
 	}
 	if call.answer, err = readAnswer(body, response.ContentLength); err != nil {
 		return nil, err
@@ -54,11 +55,12 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (t transport) token(ctx context.Context) (string, error) {
-	if t.options.Auth.Type == AuthOAuth2 {
-		return t.oauth.accessToken(ctx, t.credentials.Load())
+func (t transport) token(ctx context.Context, auth Auth) (string, error) {
+	credentials := t.credentials.Load()
+	if auth.Type == AuthOAuth2 {
+		return t.grant(auth).accessToken(ctx, credentials)
 	}
-	return t.credentials.Load().Token, nil
+	return cmp.Or(credentials.Expand(auth.Token), credentials.Token), nil
 }
 
 // pace pauses all requests if the answer asks for it, and reports whether this one was refused as too many.

@@ -38,7 +38,7 @@ func Under(table string, mistakes []Mistake) []Mistake {
 // Mistakes lists what is wrong with a resource's dialect.
 func (d Dialect) Mistakes(nested bool) []Mistake {
 	mistakes := slices.Concat(
-		Under("list", d.List.mistakes()),
+		Under("auth", d.Auth.Mistakes()), Under("list", d.List.mistakes()),
 		Unless(nested == strings.Contains(d.List.Path, "{parent."), "list.path",
 			"a nested resource needs both `parent` and a field of it in the path, such as /orders/{parent.id}/refunds"),
 		Unless(d.Get.Path == "" || placeholder.MatchString(strings.NewReplacer("{list}", "", "{resource}", "").Replace(d.Get.Path)),
@@ -61,7 +61,7 @@ func (f Feed) Mistakes() []Mistake {
 	if f.Path == "" {
 		return nil
 	}
-	return slices.Concat(f.mistakes(), Under("event", f.Event.Mistakes()),
+	return slices.Concat(f.mistakes(), Under("auth", f.Auth.Mistakes()), Under("event", f.Event.Mistakes()),
 		Unless(f.Event.ID != "", "event.id", "a feed is read more than once, so its events need ids"),
 		Unless(f.KeptDays > 0, "kept_days", "must be at least 1"))
 }

@@ -49,7 +49,7 @@ func (v view) admits(r *Record) bool {
 func (p *Provider) list(c *collection, isFeed bool, r request, header http.Header) (int, string) {
 	v := view{List: p.dialect.List, records: c.byStamp}
 	if isFeed {
-		v.List = api.DefaultFeed(v.List, api.DefaultEnvelope()).List
+		v.List = api.DefaultFeed(api.Dialect{List: v.List}, api.DefaultEnvelope()).List
 	}
 	if !v.ordered() {
 		v.records = c.byCreate

@@ -134,11 +134,11 @@ func (a *app) infer(ctx context.Context, rawURL string, options initOptions) (st
 		return "", err
 	}
 	var firstErr error
-	for _, draft.Auth = range auths {
-		client := api.NewClient(api.Options{
-			BaseURL: &url.URL{Scheme: u.Scheme, Host: u.Host}, Auth: draft.Auth, Concurrency: 1, Timeout: 30 * time.Second, RootCAs: roots, UserAgent: userAgent(),
-		}, api.Credentials{Token: token})
-		if draft.Dialect, err = client.Infer(ctx, cmp.Or(u.EscapedPath(), "/"), query); err == nil {
+	client := api.NewClient(api.Options{
+		BaseURL: &url.URL{Scheme: u.Scheme, Host: u.Host}, Concurrency: 1, Timeout: 30 * time.Second, RootCAs: roots, UserAgent: userAgent(),
+	}, api.Credentials{Token: token})
+	for _, auth := range auths {
+		if draft.Dialect, err = client.Infer(ctx, auth, cmp.Or(u.EscapedPath(), "/"), query); err == nil {
 			return draft.Text()
 		}
 		if kind := api.KindOf(err); kind != api.Rejected && kind != api.Refused {

@@ -25,6 +25,8 @@ func TestAMistakeIsNamedWithItsFileLineAndKey(t *testing.T) {
 		"[api.list]\npaging = 'pages'":                     `x.toml:5: api.list.paging: "pages" is not one of`,
 		"list.bound_zone = 'Mars'":                         "x.toml:4: resources.clients.list.bound_zone: ",
 		"columns = { amount = 'money' }":                   "x.toml:4: resources.clients.columns.amount: ",
+		"auth.token = 'secret'":                            "x.toml:4: resources.clients.auth.token: ",
+		"[api.auth]\ntype = 'header'":                      "x.toml:4: api.auth.name: ",
 		"hash = ['id']":                                    "x.toml:4: resources.clients.hash: ",
 		"history = true\n[resources.clients_history]":      "clients_history is taken",
 		"[resources.'Line-Items']":                         "x.toml:4: resources.Line-Items: ",
@@ -53,6 +55,24 @@ func TestAResourceInheritsWhatItDoesNotSet(t *testing.T) {
 	clients, orders := c.Resources["clients"].List, c.Resources["orders"].List
 	if clients.Since != "" || len(clients.Query) != 2 || orders.Since != "after" || len(orders.Query) != 1 || c.API.Feed.Paging != "page" || c.API.Feed.Since != "created_after" {
 		t.Errorf("clients %+v\norders %+v\nfeed %+v", clients, orders, c.API.Feed)
+	}
+}
+
+func TestAResourceCanHaveItsOwnAuthAndSecrets(t *testing.T) {
+	text := minimal + "auth = { type = 'bearer', token = '${APIMIRROR_OTHER}' }\nget.headers.X-Tenant = '${TENANT}'\n[resources.orders]\n[api.auth]\ntype = 'basic'"
+	c, err := Parse("x.toml", text, Env{"APIMIRROR_OTHER": "other"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if own, inherited := c.Resources["clients"].Auth, c.Resources["orders"].Auth; own.Type != "bearer" || inherited.Type != "basic" || inherited.Token != "" || c.API.Feed.Auth.Type != "basic" {
+		t.Errorf("clients %+v, orders %+v, feed %+v", own, inherited, c.API.Feed.Auth)
+	}
+	if _, err := c.Secrets(); err == nil || !strings.Contains(err.Error(), "TENANT") {
+		t.Errorf("a secret that is not set gave %v", err)
+	}
+	c.Env["TENANT"] = "acme"
+	if secrets, err := c.Secrets(); err != nil || secrets.Credentials.Expand("${APIMIRROR_OTHER} ${TENANT}") != "other acme" {
+		t.Errorf("got %+v, %v", secrets.Credentials, err)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 // Draft is what init has found out.
 type Draft struct {
 	BaseURL, CAFile, Name string
-	Auth                  api.Auth
 	api.Dialect
 }
 

@@ -42,9 +42,10 @@ func (c *Config) Secrets() (s Secrets, err error) {
 	}
 	s.AlertURL = cmp.Or(s.AlertURL, c.Alerts.URL)
 	var errs [3]error
-	s.Credentials.Headers, errs[0] = c.Env.expandAll(c.API.Headers)
-	s.Verifier, errs[1] = c.verifier()
-	s.Targets, errs[2] = c.targets()
+	s.Verifier, errs[0] = c.verifier()
+	if s.Credentials.Named, errs[1] = c.named(); errs[1] == nil {
+		s.Targets, errs[2] = c.targets(&s.Credentials)
+	}
 	return s, errors.Join(append(problems, errs[:]...)...)
 }
 
@@ -60,7 +61,7 @@ func (c *Config) verifier() (*webhook.Verifier, error) {
 	return verifier, nil
 }
 
-func (c *Config) targets() (targets []action.Target, err error) {
+func (c *Config) targets(credentials *api.Credentials) (targets []action.Target, err error) {
 	secrets, err := c.Env.list(ActionSecret)
 	if err != nil || len(c.Actions) == 0 {
 		return nil, err
@@ -75,12 +76,9 @@ func (c *Config) targets() (targets []action.Target, err error) {
 		return nil, Error("actions need " + ActionSecret + ", which is whsec_ followed by base64: make one with `echo whsec_$(openssl rand -base64 32)`")
 	}
 	for _, a := range c.Actions {
-		target := action.Target{Signers: signers}
-		if target.Headers, err = c.Env.expandAll(a.Headers); err != nil {
-			return nil, err
-		}
-		if target.URL, err = c.Env.expand(a.URL); err != nil {
-			return nil, err
+		target := action.Target{Signers: signers, URL: credentials.Expand(a.URL), Headers: map[string]string{}}
+		for name, value := range a.Headers {
+			target.Headers[name] = credentials.Expand(value)
 		}
 		if !isWebURL(target.URL) {
 			return nil, Error(fmt.Sprintf("the url of the action %s is not an http or https URL once its variables are filled in", a.Name))
@@ -100,7 +98,7 @@ func (c *Config) Engine(secrets Secrets, userAgent string) (engine.Config, error
 	}
 	e := engine.Config{
 		API: api.Options{
-			BaseURL: base, Auth: c.API.Auth, Concurrency: c.API.Concurrency, MaxRPS: c.API.MaxRPS, Timeout: c.API.Timeout.Duration, UserAgent: userAgent,
+			BaseURL: base, Headers: c.API.Headers, Concurrency: c.API.Concurrency, MaxRPS: c.API.MaxRPS, Timeout: c.API.Timeout.Duration, UserAgent: userAgent,
 		},
 		Credentials: secrets.Credentials, Envelope: c.API.Event, Feed: c.API.Feed,
 		Events: schedule("", c.Schedule.Events), Overlap: c.Schedule.Overlap.Duration, FirstDelay: c.Retry.FirstDelay.Duration,

@@ -7,10 +7,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/apimirror/apimirror/api"
 )
 
 // Env is a process's environment.
@@ -47,8 +48,6 @@ const (
 
 // SecretVariables lists the fixed ones.
 var SecretVariables = []string{APIToken, OAuthClientSecret, OAuthRefreshToken, WebhookSecrets, ActionSecret, HashKey, AlertURL, DatabaseURL}
-
-var reference = regexp.MustCompile(`\$\{(\w+)\}`)
 
 // secretsPrefix is what a secret's name is added to, to get its file in the folder of secrets. systemd names the files of
 // a folder of credentials after the folder's own name, and does not renew them on a reload: the unit then fills SecretsDir.
@@ -103,30 +102,40 @@ func (e Env) list(name string) ([]string, error) {
 	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }), err
 }
 
-// expand replaces each ${NAME} with a secret.
-func (e Env) expand(text string) (string, error) {
-	var problems []error
-	text = reference.ReplaceAllStringFunc(text, func(match string) string {
-		name := match[2 : len(match)-1]
-		value, err := e.line(name)
-		if err == nil && value == "" {
-			err = Error(fmt.Sprintf("the configuration uses %s, but neither %s nor %[2]s_FILE is set", match, name))
-		}
-		problems = append(problems, err)
-		return value
-	})
-	return text, errors.Join(problems...)
+// references lists the secrets that the file names as ${NAME}.
+func (c *Config) references() (names []string) {
+	texts := []string{c.API.Feed.Auth.Token}
+	headers := []map[string]string{c.API.Headers, c.API.Feed.Headers}
+	for _, r := range c.Resources {
+		texts, headers = append(texts, r.Auth.Token), append(headers, r.List.Headers, r.Get.Headers)
+	}
+	for _, a := range c.Actions {
+		texts, headers = append(texts, a.URL), append(headers, a.Headers)
+	}
+	for _, header := range headers {
+		texts = slices.AppendSeq(texts, maps.Values(header))
+	}
+	for _, match := range api.Reference.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
+		names = append(names, match[1])
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
-func (e Env) expandAll(headers map[string]string) (map[string]string, error) {
-	expanded := map[string]string{}
-	for name, value := range headers {
-		var err error
-		if expanded[name], err = e.expand(value); err != nil {
+// named reads the secrets that the file refers to.
+func (c *Config) named() (map[string]string, error) {
+	values := map[string]string{}
+	for _, name := range c.references() {
+		value, err := c.Env.line(name)
+		if err != nil {
 			return nil, err
 		}
+		if value == "" {
+			return nil, Error(fmt.Sprintf("the configuration uses ${%s}, but neither %[1]s nor %[1]s_FILE is set", name))
+		}
+		values["${"+name+"}"] = value
 	}
-	return expanded, nil
+	return values, nil
 }
 
 // StateDir is where the embedded database lives.
@@ -143,14 +152,7 @@ func (e Env) StateDir() (string, error) {
 
 // checkVariables refuses a misspelt name, which could send data to the embedded database or leave webhooks off.
 func (c *Config) checkVariables() error {
-	secrets := slices.Clone(SecretVariables)
-	texts := slices.Collect(maps.Values(c.API.Headers))
-	for _, a := range c.Actions {
-		texts = slices.AppendSeq(append(texts, a.URL), maps.Values(a.Headers))
-	}
-	for _, match := range reference.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
-		secrets = append(secrets, match[1])
-	}
+	secrets := slices.Concat(SecretVariables, c.references())
 	names := slices.Sorted(maps.Keys(c.Env))
 	if prefix := c.Env.secretsPrefix(); prefix != "" {
 		dir, start := filepath.Split(prefix)

@@ -63,7 +63,6 @@ type API struct {
 	MaxRPS      float64           `toml:"max_rps"`
 	Timeout     Duration          `toml:"timeout"`
 	Headers     map[string]string `toml:"headers"`
-	Auth        api.Auth          `toml:"auth"`
 	Event       api.Envelope      `toml:"event"`
 	Feed        api.Feed          `toml:"feed"`
 	api.Dialect
@@ -97,7 +96,7 @@ const day = 24 * time.Hour
 
 func defaults() File {
 	var f File
-	f.API = API{Concurrency: 8, Timeout: Duration{Duration: 30 * time.Second}, Auth: api.Auth{Type: api.AuthBearer}, Event: api.DefaultEnvelope(), Dialect: api.DefaultDialect()}
+	f.API = API{Concurrency: 8, Timeout: Duration{Duration: 30 * time.Second}, Event: api.DefaultEnvelope(), Dialect: api.DefaultDialect()}
 	f.Database.Schema = "mirror"
 	f.Webhook.Listen, f.Webhook.Scheme = "127.0.0.1:8080", webhook.DefaultScheme()
 	f.Admin.Listen = "127.0.0.1:9464"

@@ -123,7 +123,7 @@ func (c *Config) inherit(text string) error {
 	}
 	base := api.DefaultDialect()
 	err := layer(&base, tables.API)
-	c.API.Feed = api.DefaultFeed(base.List, c.API.Event)
+	c.API.Feed = api.DefaultFeed(base, c.API.Event)
 	return errors.Join(err, layer(&c.API.Feed, tables.API["feed"]))
 }
 
@@ -161,10 +161,14 @@ func explain(path, text string, err error) error {
 // locate finds each mistake's line: that of its key, of the API's key that a resource inherits, or of the nearest table.
 func locate(path, text string, mistakes []api.Mistake) error {
 	lines := keyLines(text)
+	sets := func(table, key string) bool { // an inline table has one line for all its keys
+		inline, _, _ := strings.Cut(key, ".")
+		return lines[table+"."+key] != 0 || inline == "auth" && lines[table+".auth"] != 0
+	}
 	var reports []string
 	for _, m := range mistakes {
-		if parts := strings.SplitN(m.Key, ".", 3); lines[m.Key] == 0 && len(parts) == 3 && parts[0] == "resources" && lines["api."+parts[2]] != 0 {
-			m.Key = "api." + parts[2]
+		if own, key, ok := heir(m.Key); ok && !sets(own, key) && sets("api", key) {
+			m.Key = "api." + key
 		}
 		place, key := path, m.Key
 		for lines[key] == 0 && strings.Contains(key, ".") {
@@ -178,6 +182,15 @@ func locate(path, text string, mistakes []api.Mistake) error {
 		}
 	}
 	return Error(strings.Join(reports, "\n"))
+}
+
+// heir splits a key of a table that inherits from the API's.
+func heir(path string) (table, key string, ok bool) {
+	parts := strings.SplitN(path, ".", 3)
+	if len(parts) < 3 || parts[0] != "resources" && parts[0]+"."+parts[1] != "api.feed" {
+		return "", "", false
+	}
+	return parts[0] + "." + parts[1], parts[2], true
 }
 
 // keyLines maps dotted keys to their lines. The tables of an array are numbered from 1, as in actions.2.url.

@@ -74,8 +74,14 @@ func (a API) mistakes() []api.Mistake {
 		api.Unless(a.Concurrency >= 1 && a.Concurrency <= 256, "concurrency", "must be from 1 to 256"),
 		api.Unless(a.MaxRPS >= 0, "max_rps", "cannot be negative"),
 		a.Timeout.mistakes("timeout", time.Millisecond),
-		api.Under("auth", a.Auth.Mistakes()), a.secureURL("auth.token_url", cmp.Or(a.Auth.TokenURL, "https://unused")),
-		api.Under("event", a.Event.Mistakes()), api.Under("feed", a.Feed.Mistakes()))
+		api.Under("event", a.Event.Mistakes()), api.Under("feed", append(a.Feed.Mistakes(), a.secureTokenURL(a.Feed.Auth)...)))
+}
+
+func (a API) secureTokenURL(auth api.Auth) []api.Mistake {
+	if auth.TokenURL == "" {
+		return nil
+	}
+	return a.secureURL("auth.token_url", auth.TokenURL)
 }
 
 func (a API) secureURL(key, text string) []api.Mistake {
@@ -116,7 +122,7 @@ func scheduleMistakes(key, text string) []api.Mistake {
 func (c *Config) resourceMistakes(r *Resource, spec schema.Spec) []api.Mistake {
 	parent := c.Resources[r.Parent]
 	mistakes := slices.Concat(
-		r.Mistakes(r.Parent != ""),
+		r.Mistakes(r.Parent != ""), c.API.secureTokenURL(r.Auth),
 		api.Unless(r.Parent == "" || parent != nil && parent.Parent == "", "parent", "must name a resource that is not nested itself"),
 		api.Unless(r.Parent == "" || len(r.Hints.Types) == 0 || r.Hints.RecordID != "", "hints.record_id", "must give the parent's id, in a nested resource"),
 		scheduleMistakes("poll", cmp.Or(r.Poll, "off")), scheduleMistakes("audit", cmp.Or(r.Audit, "off")))
@@ -183,6 +189,6 @@ func (c *Config) actionMistakes(a Action, earlier []Action) []api.Mistake {
 		api.OneOf("resource", a.Resource, c.ResourceNames()...),
 		api.OneOf("on", on, store.OnMatch, store.OnChange, store.OnDelete),
 		api.Unless(on != store.OnMatch || strings.TrimSpace(a.When) != "", "when", `is required, unless on = "change" or "delete"`),
-		api.Unless(isWebURL(a.URL) || reference.MatchString(a.URL), "url", "must be an http or https URL, or ${VARIABLE}"),
+		api.Unless(isWebURL(a.URL) || api.Reference.MatchString(a.URL), "url", "must be an http or https URL, or ${VARIABLE}"),
 		api.Unless(bodyErr == nil, "body", fmt.Sprint(bodyErr)))
 }
