@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"net/http"
 	"strings"
 	"time"
 
@@ -24,13 +23,14 @@ type Resource struct {
 	stamps        timeFormat
 	stampPaths    []string
 	addressFields []string
+	proof         *proof
 }
 
 // Resource describes one resource of the client's provider.
 func (c *Client) Resource(name string, dialect Dialect, parent *Resource) *Resource {
 	dialect.List.Path = strings.ReplaceAll(dialect.List.Path, "{resource}", name)
 	r := &Resource{
-		Name: name, Parent: parent, client: c, dialect: dialect,
+		Name: name, Parent: parent, client: c, dialect: dialect, proof: &proof{},
 		getPath:    strings.NewReplacer("{list}", strings.TrimSuffix(dialect.List.Path, "/"), "{resource}", name).Replace(dialect.Get.Path),
 		stamps:     newTimeFormat(dialect.Record.TimeFormat, dialect.Record.TimeZone),
 		stampPaths: dialect.StampPaths(),
@@ -171,35 +171,6 @@ func (r *Resource) fatten(ctx context.Context, records []Record, query Query) []
 	}
 	_ = gets.Wait() // each failure stays with its record
 	return records
-}
-
-// Get reads one record. If it is gone (see IsGone), the Record still says when the request began.
-func (r *Resource) Get(ctx context.Context, id, address string, background bool) (Record, error) {
-	if strings.HasPrefix(id, noID) {
-		return Record{Key: id, Began: time.Now()}, &Error{Kind: Refused, Status: http.StatusNotFound, Problem: "the record has no id"}
-	}
-	if address == "" {
-		return Record{}, malformed("get.path", "a field that the GET's path needs is unknown")
-	}
-	u, err := r.client.resolve(address, r.dialect.Get.Query)
-	if err != nil {
-		return Record{}, err
-	}
-	call := &call{auth: r.dialect.Auth, method: "GET", url: u, header: r.client.header(r.dialect.Get.Headers), background: background, pathKey: "get.path"}
-	if err := r.client.do(ctx, call); err != nil {
-		return Record{Key: id, Began: call.began}, err
-	}
-	record := r.decode(strings.TrimSpace(at(call.answer, r.dialect.Get.Item).Raw), call.began)
-	switch {
-	case strings.HasPrefix(record.Key, noID):
-		wrapper := guessWrapper(call.answer, r.dialect.Record.ID, id)
-		return Record{}, malformed("get.item"+suggest(wrapper, wrapper != ""), "the GET's answer has no id at %q", r.dialect.Record.ID)
-	case record.Key != id && call.moved: // merged into another record, or transferred
-		return Record{Key: id, Began: call.began}, &Error{Kind: Refused, Status: http.StatusGone, Problem: "the record has moved to another id"}
-	case record.Key != id:
-		return Record{}, malformed("get.path", "the GET returned a record with another id")
-	}
-	return record, nil
 }
 
 // Ping makes the cheapest request that shows whether the list works.

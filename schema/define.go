@@ -23,6 +23,11 @@ func (db *DB) Define(tx Tx, spec, before Spec) (*Layout, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	for _, r := range l.Relations() {
+		if err := r.notePlaces(tx); err != nil {
+			return nil, nil, err
+		}
+	}
 	if err := l.forget(tx, before); err != nil {
 		return nil, nil, err
 	}

@@ -33,6 +33,7 @@ type Relation struct {
 	Name    string
 	Table   string // qualified and quoted
 	Columns []Column
+	Dropped []Column // by hand, and not yet made again
 	Array   []string // for a child table, the path of its array
 
 	part *part
@@ -163,22 +164,42 @@ func (l *Layout) loadRelations(tx Tx) error {
 		l.Past = relation(l.HistoryName(), l.parts[""])
 	}
 	for _, r := range l.Relations() {
-		// The join leaves out what someone has dropped by hand, so that it is made again.
-		err := tx.Select(&r.Columns, `
-			select c.name, c.path, c.type, c.state, c.target from columns c
-			join pg_attribute a on a.attrelid = to_regclass($2) and a.attname = c.name::name
-			where c.relation = $1 order by a.attnum`, r.Name, r.Table)
-		if err != nil {
+		if err := r.loadColumns(tx); err != nil {
 			return err
-		}
-		for i := range r.Columns {
-			c := &r.Columns[i]
-			if f := r.part.named(c.Target); f != nil && c.reads(f.column()) {
-				c.pinned, c.fits = f.pin != "", f.Kinds.narrowest() == c.Type
-			}
 		}
 	}
 	return nil
+}
+
+// presentSQL joins a, the attribute of the catalogue's column c in table $2, unless someone has dropped it.
+const presentSQL = `a.attrelid = to_regclass($2) and a.attname = c.name::name
+	and not exists (select from pg_attribute where attrelid = a.attrelid and attnum = c.attnum and attisdropped)`
+
+func (r *Relation) loadColumns(tx Tx) error {
+	var columns []struct {
+		Column
+		Present bool
+	}
+	err := tx.Select(&columns, `
+		select c.name, c.path, c.type, c.state, c.target, a.attnum is not null as present from columns c left join pg_attribute a on `+presentSQL+`
+		where c.relation = $1 order by a.attnum`, r.Name, r.Table)
+	for _, c := range columns {
+		f := r.part.named(c.Target)
+		if f != nil && c.reads(f.column()) {
+			c.pinned, c.fits = f.pin != "", f.Kinds.narrowest() == c.Type
+		}
+		if c.Present {
+			r.Columns = append(r.Columns, c.Column)
+		} else if f != nil && c.State == live {
+			r.Dropped = append(r.Dropped, c.Column)
+		}
+	}
+	return err
+}
+
+// notePlaces stores the columns' numbers, which a restore changes.
+func (r *Relation) notePlaces(tx Tx) error {
+	return Run(tx, "update columns c set attnum = a.attnum from pg_attribute a where c.relation = $1 and c.attnum is distinct from a.attnum and "+presentSQL, r.Name, r.Table)
 }
 
 func (p *part) named(name string) *field {

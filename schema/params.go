@@ -35,6 +35,16 @@ func Integers[T any](items []T, number func(T) int64) Array {
 	return array
 }
 
+// Flags makes a bigint[] of 1 for true and 0 for false.
+func Flags[T any](items []T, flag func(T) bool) Array {
+	return Integers(items, func(item T) int64 {
+		if flag(item) {
+			return 1
+		}
+		return 0
+	})
+}
+
 // Times makes a timestamptz[], with NULL for the zero time.
 func Times[T any](items []T, at func(T) time.Time) Array {
 	const microsTo2000 = 946_684_800_000_000

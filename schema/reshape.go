@@ -80,7 +80,7 @@ func (l *Layout) addColumns(tx Tx, r *Relation, columns []Column, fresh Fresh) e
 		}
 		err := Run(tx, `
 			insert into columns (relation, name, path, type, state, target) values ($1, $2, $3, $4, $5, $6)
-			on conflict (relation, name) do update set path = excluded.path, type = excluded.type, state = excluded.state, target = excluded.target`,
+			on conflict (relation, name) do update set path = excluded.path, type = excluded.type, state = excluded.state, target = excluded.target, attnum = null`,
 			r.Name, c.Name, pq.Array([]string(c.Path)), string(c.Type), c.State, c.Target)
 		if err != nil {
 			return err
@@ -88,7 +88,10 @@ func (l *Layout) addColumns(tx Tx, r *Relation, columns []Column, fresh Fresh) e
 		additions = append(additions, fmt.Sprintf("add column %s %s", c.Quoted(), c.Type.sql()))
 		comments = append(comments, fmt.Sprintf("comment on column %s.%s is %s", r.Table, c.Quoted(), pq.QuoteLiteral(strings.Join(c.Path, "."))))
 	}
-	return Run(tx, fmt.Sprintf("alter table %s %s; %s", r.Table, strings.Join(additions, ", "), strings.Join(comments, "; ")))
+	if err := Run(tx, fmt.Sprintf("alter table %s %s; %s", r.Table, strings.Join(additions, ", "), strings.Join(comments, "; "))); err != nil {
+		return err
+	}
+	return r.notePlaces(tx)
 }
 
 func attributes(tx Tx, r *Relation) (names []string, err error) {

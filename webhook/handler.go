@@ -4,13 +4,10 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"regexp"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
-	"github.com/tidwall/gjson"
 	"github.com/valyala/fasthttp"
 	"golang.org/x/time/rate"
 
@@ -56,7 +53,7 @@ func (h *Handler) serve(c *fasthttp.RequestCtx) {
 	switch {
 	case string(c.Path()) != "/webhooks":
 		answer(c, http.StatusNotFound, "not found")
-	case answerOpenChallenge(c, header, verifier.scheme.Challenge):
+	case (!c.IsPost() || !verifier.claims(header)) && answerChallenge(c, header, verifier.scheme.Challenge, ""):
 	case !c.IsPost():
 		c.Response.Header.Set("Allow", http.MethodPost)
 		answer(c, http.StatusMethodNotAllowed, "use POST")
@@ -73,15 +70,14 @@ func (h *Handler) serve(c *fasthttp.RequestCtx) {
 func (h *Handler) receive(c *fasthttp.RequestCtx, header http.Header, verifier *Verifier) {
 	h.Forged.Store(0)
 	body := string(c.PostBody()) // a copy: the events may outlive the request
-	if path, ok := strings.CutPrefix(verifier.scheme.Challenge, "body:"); ok && echo(c, gjson.Get(body, path).String()) {
-		return
-	}
 	events, err := h.events.Delivery(header, body)
 	if err == nil && verifier.standard != nil && h.events.IDInBody() && events[0].ID != header.Get("Webhook-Id") {
 		err = errors.New(standard.HeaderWebhookID + " differs from the body's id")
 	}
 	if err != nil {
-		h.refuse(c, http.StatusBadRequest, "not an event", err)
+		if !answerChallenge(c, header, verifier.scheme.Challenge, body) {
+			h.refuse(c, http.StatusBadRequest, "not an event", err)
+		}
 		return
 	}
 	timer := time.NewTimer(commitWait)
@@ -100,7 +96,9 @@ func (h *Handler) receive(c *fasthttp.RequestCtx, header http.Header, verifier *
 		return
 	}
 	h.Accepted.Add(1)
-	answer(c, http.StatusOK, "ok")
+	if !answerChallenge(c, header, verifier.scheme.Challenge, body) { // only now, since a real event may look like one
+		answer(c, http.StatusOK, "ok")
+	}
 }
 
 func (h *Handler) refuse(c *fasthttp.RequestCtx, status int, reason string, detail error) {
@@ -108,33 +106,6 @@ func (h *Handler) refuse(c *fasthttp.RequestCtx, status int, reason string, deta
 	h.refusals.Do(func() { h.log.Warn("refused a webhook", "reason", reason, "detail", detail, "refused_so_far", refused) })
 	c.SetConnectionClose() // frees the connection for a real sender
 	answer(c, status, reason)
-}
-
-// answerOpenChallenge answers the handshakes that come before any secret is shared.
-func answerOpenChallenge(c *fasthttp.RequestCtx, header http.Header, challenge string) bool {
-	switch place, name, _ := strings.Cut(challenge, ":"); place {
-	case "query":
-		return echo(c, string(c.QueryArgs().Peek(name)))
-	case "header":
-		if value := header.Get(name); harmless.MatchString(value) {
-			c.Response.Header.Set(name, value)
-			answer(c, http.StatusOK, "ok")
-			return true
-		}
-	}
-	return false
-}
-
-// harmless admits tokens and sentences, but no markup.
-var harmless = regexp.MustCompile(`^[\w .,:=+/~-]{1,512}$`)
-
-func echo(c *fasthttp.RequestCtx, value string) bool {
-	if !harmless.MatchString(value) {
-		return false
-	}
-	c.Response.Header.Set("X-Content-Type-Options", "nosniff")
-	answer(c, http.StatusOK, value)
-	return true
 }
 
 func answer(c *fasthttp.RequestCtx, status int, text string) {

@@ -193,6 +193,10 @@ func TestAChallengeIsEchoedUnlessItIsMarkup(t *testing.T) {
 	if question := `{"challenge":"abc"}`; post(h, signed("x", question, 0), question).Body != "abc" || post(h, http.Header{}, question).Code != 400 {
 		t.Error("a challenge in the body must be echoed when signed, and only then")
 	}
+	scheme.Challenge = "body:data.object.id"
+	if h, inbox := newHandler(t, scheme, quiet, sandbox.Secret); post(h, signed("evt", body, 0), body).Body != "c1" || len(inbox.events) != 1 {
+		t.Error("an event that looks like a challenge must be stored too")
+	}
 }
 
 func TestSilentConnectionsCannotKeepADeliveryOut(t *testing.T) {

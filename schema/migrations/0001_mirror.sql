@@ -14,7 +14,8 @@ create table resources (
     loaded_at    timestamptz,
     audited_at   timestamptz,
     confirmed_at timestamptz,                -- when the last read began that cleared a mark and wrote nothing
-    revealed_at  timestamptz,                -- when fields last stopped being hidden, or the hash key changed
+    revealed     text[]  not null default '{}', -- the paths that stopped being hidden, or got another hash key, until a sweep
+    revealed_at  timestamptz,                -- when the last of them did
     stale_after  interval
 ) with (fillfactor = 50);
 
@@ -43,6 +44,7 @@ create table columns (
     type     text   not null,
     state    text   not null check (state in ('live', 'filling', 'retired')),
     target   text   not null, -- the name that it has, will have or had
+    attnum   smallint,        -- tells it from a namesake that someone made after dropping it
     primary key (relation, name)
 );
 create sequence serials;
@@ -128,6 +130,8 @@ create table tombstones (
     primary key (resource, key)
 );
 create index on tombstones (resource, deleted_at) where counted;
+-- The planner's samples would outlive the content.
+alter table tombstones alter column raw set statistics 0;
 
 -- One per resource, and one named '' for the feed.
 create table cursors (
@@ -216,6 +220,7 @@ create table calls (
     raw         jsonb,                          -- NULL for a delete
     old_stamp   timestamptz,                    -- provider
     old_raw     jsonb,
+    restored    boolean not null default false, -- the record had a tombstone
     attempts    int  not null default 0,
     error       text not null default '',
     queued_at   timestamptz not null default now(),
@@ -225,10 +230,19 @@ create table calls (
 ) with (toast_tuple_target = 8160);
 create index on calls (name, judged, due_at, seq) where due_at is not null;
 create index on calls (name, key, seq) where due_at is not null;
-create index on calls (name) where status = 'failed';
+create index on calls (name, key) where status = 'failed';
+alter table calls alter column raw set statistics 0, alter column old_raw set statistics 0;
+
+-- The records whose last change satisfied an action's condition. It stands in for a row that was deleted by hand.
+create table satisfied (
+    name    text collate "C" not null references actions on delete cascade,
+    key     text collate "C" not null,
+    version bigint not null, -- a hash of the record
+    primary key (name, key)
+);
 
 -- The problems that have been announced, and the messages that wait to go out.
-create table alerts (kind text not null, resource text not null, primary key (kind, resource));
+create table alerts (kind text not null, resource text not null, action text not null, primary key (kind, resource, action));
 create table notices (
     seq       bigint generated always as identity primary key,
     kind      text not null,

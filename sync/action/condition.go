@@ -29,7 +29,8 @@ func conditionSQL(l *schema.Layout, condition, key, raw, stamp string) string {
 // inspect runs queries that hold a condition: read-only, briefly, and with the analysts' tables in view.
 func inspect(ctx context.Context, table *store.Table, work func(schema.Tx, *schema.Layout) error) error {
 	return table.Inspect(ctx, func(tx schema.Tx, l *schema.Layout) error {
-		if err := schema.Run(tx, "set local search_path = "+pq.QuoteIdentifier(table.DB.Schema)+", public"); err != nil {
+		// Without a limit of its own, the wait for a locked table would end like a condition that is too slow.
+		if err := schema.Run(tx, "set local lock_timeout = '2s'; set local search_path = "+pq.QuoteIdentifier(table.DB.Schema)+", public"); err != nil {
 			return err
 		}
 		return work(tx, l)

@@ -36,13 +36,27 @@ type outcome struct {
 
 // deliver attempts the calls that are due and first in line for their records. It reports whether there were any.
 func (r *runner) deliver(ctx context.Context) (bool, error) {
+	// A call behind another is put off, so that a long line is not looked through again and again. promote brings it back.
+	var due []struct {
+		Seq    int64
+		Behind bool
+	}
+	err := r.db.Select(ctx, schema.Lookups+schema.Volatile, &due, `
+		with due as materialized (
+			select seq, (select due_at from calls e where e.name = c.name and e.key = c.key and e.seq < c.seq and e.due_at is not null order by e.seq limit 1) as after
+			from calls c where name = $1 and judged and due_at <= now() order by due_at, seq limit $2
+		), put_off as (
+			update calls c set due_at = greatest(due.after, now()) + interval '1 minute' from due where c.seq = due.seq and due.after is not null and c.due_at is not null
+		)
+		select seq, after is not null as behind from due`, r.Name, maxInFlight)
 	var seqs []int64
-	err := r.db.Select(ctx, schema.Lookups, &seqs, `
-		select seq from calls c where name = $1 and judged and due_at <= now()
-			and not exists (select from calls e where e.name = c.name and e.key = c.key and e.seq < c.seq and e.due_at is not null offset 0)
-		order by due_at, seq limit $2`, r.Name, maxInFlight)
+	for _, c := range due {
+		if !c.Behind {
+			seqs = append(seqs, c.Seq)
+		}
+	}
 	if err != nil || len(seqs) == 0 {
-		return false, err
+		return len(due) > 0, err
 	}
 	return true, r.isolate(ctx, seqs, func(seqs []int64) error {
 		calls, err := r.recheck(ctx, seqs)
@@ -86,24 +100,45 @@ func (r *runner) attempt(ctx context.Context, c call) outcome {
 	return outcome{seq: c.Seq, status: "done"}
 }
 
-// conclude records attempts. A failed call is given up three days after it failed, but keeps its record for `retry`.
+// conclude records attempts. A failed call is given up three days after it failed, but keeps its record for `retry`,
+// until a later call for that record has gone out.
 func (r *runner) conclude(ctx context.Context, outcomes []outcome) error {
 	const expired = "c.failed_at < now() - interval '3 days'"
-	_, err := r.db.Exec(ctx, schema.Lookups+schema.Volatile, `
-		with u as (select * from unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::bigint[]) u (seq, status, problem, failed, retry_ms)),
-		over as (
-			update calls c set `+finish("u.status")+`, error = '', attempts = attempts + (u.status = 'done')::int from u where c.seq = u.seq and u.status <> ''
-		)
-		update calls c set attempts = attempts + 1, error = u.problem,
-			status = case when u.failed::boolean then 'failed' else c.status end,
-			failed_at = case when u.failed::boolean then coalesce(c.failed_at, now()) else c.failed_at end,
-			due_at = case when `+expired+` then null else now() + u.retry_ms * interval '1 ms' end,
-			finished_at = case when `+expired+` then now() end
-		from u where c.seq = u.seq and u.status = '' and c.due_at is not null`,
-		schema.Integers(outcomes, func(o outcome) int64 { return o.seq }), schema.Texts(outcomes, func(o outcome) string { return o.status }),
-		schema.Texts(outcomes, func(o outcome) string { return o.problem }), schema.Texts(outcomes, func(o outcome) string { return fmt.Sprint(o.failed) }),
-		schema.Integers(outcomes, func(o outcome) int64 { return o.retryIn.Milliseconds() }))
-	return err
+	return r.db.Do(ctx, schema.Lookups+schema.Volatile, func(tx schema.Tx) error {
+		var keys []string
+		err := tx.Select(&keys, `
+			with u as (select * from unnest($1::bigint[], $2::text[], $3::text[], $4::bigint[], $5::bigint[]) u (seq, status, problem, failed, retry_ms)),
+			over as (
+				update calls c set `+finish("u.status")+`, error = '', attempts = attempts + (u.status = 'done')::int
+				from u where c.seq = u.seq and u.status <> '' returning c.seq, c.key, c.status
+			), overtaken as (
+				update calls set `+finish("'cancelled'")+` where seq = any(array(select c.seq from over, lateral (
+					select seq from calls where name = $6 and key = over.key and status = 'failed' and due_at is null and seq < over.seq and over.status = 'done' offset 0) c))
+			), unfinished as (
+				update calls c set attempts = attempts + 1, error = u.problem,
+					status = case when u.failed = 1 then 'failed' else c.status end,
+					failed_at = case when u.failed = 1 then coalesce(c.failed_at, now()) else c.failed_at end,
+					due_at = case when `+expired+` then null else now() + u.retry_ms * interval '1 ms' end,
+					finished_at = case when `+expired+` then now() end
+				from u where c.seq = u.seq and u.status = '' and c.due_at is not null returning c.key, c.due_at
+			)
+			select key from over union all select key from unfinished where due_at is null`,
+			schema.Integers(outcomes, func(o outcome) int64 { return o.seq }), schema.Texts(outcomes, func(o outcome) string { return o.status }),
+			schema.Texts(outcomes, func(o outcome) string { return o.problem }), schema.Flags(outcomes, func(o outcome) bool { return o.failed }),
+			schema.Integers(outcomes, func(o outcome) int64 { return o.retryIn.Milliseconds() }), r.Name)
+		if err != nil {
+			return err
+		}
+		return r.promote(tx, keys)
+	})
+}
+
+// promote makes the first call in each of these records' lines due, if it has not had its turn.
+func (r *runner) promote(tx schema.Tx, keys []string) error {
+	return schema.Run(tx, `
+		update calls set due_at = now() where attempts = 0 and seq = any(array(select c.seq from unnest($2::text[]) u (key), lateral (
+			select seq, due_at from calls where name = $1 and key = u.key collate "C" and due_at is not null order by seq limit 1) c where c.due_at > now()))`,
+		r.Name, schema.Strings(keys))
 }
 
 // Retry queues the failed calls of some resources' actions again, with all their retries. It returns how many.

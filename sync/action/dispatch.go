@@ -65,7 +65,7 @@ func (d *Dispatcher) work(ctx context.Context, r *runner) {
 		store.Sleep(ctx, 10*time.Second)
 	}
 	r.busy.Store(false)
-	if worked { // otherwise what is due waits behind an earlier call, and looking again at once would spin
+	if worked { // otherwise another process has the job, and looking again at once would spin
 		d.store.Queued.Ring()
 	}
 }

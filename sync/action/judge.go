@@ -2,8 +2,11 @@ package action
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/lib/pq"
@@ -17,12 +20,22 @@ type verdict struct {
 	Seq         int64
 	Key         string
 	Before, Now bool
+	Version     int64
+	// Rowless means that the record had neither row nor tombstone: it is new, or someone deleted its row.
+	Rowless   bool
+	Satisfied sql.NullInt64 // the version last judged, if it satisfied the condition
 }
 
 // judge keeps the queued changes that call for a call. It reports whether it found any to judge.
 func (r *runner) judge(ctx context.Context) (bool, error) {
+	// An earlier change that the condition failed on comes first, since this one may not repeat its news.
 	var seqs []int64
-	err := r.db.Select(ctx, schema.Lookups, &seqs, "select seq from calls where name = $1 and not judged and due_at <= now() order by due_at, seq limit 500", r.Name)
+	err := r.db.Select(ctx, schema.Lookups, &seqs, `
+		with due as materialized (select seq, key from calls where name = $1 and not judged and due_at <= now() order by due_at, seq limit 500)
+		select seq from due union
+		select c.seq from (select distinct key from due) u, lateral (
+			select seq from calls where name = $1 and key = u.key and status = 'failed' and not judged and due_at is not null offset 0) c
+		order by seq`, r.Name)
 	if err != nil || len(seqs) == 0 {
 		return false, err
 	}
@@ -31,14 +44,9 @@ func (r *runner) judge(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	return true, r.isolate(ctx, seqs, func(seqs []int64) error {
-		var verdicts []verdict
-		err := inspect(ctx, r.table, func(tx schema.Tx, l *schema.Layout) error {
-			return blame(tx.Select(&verdicts, fmt.Sprintf("select seq, key, %s as before, %s as now from %s _c where seq = any($1) order by seq",
-				conditionSQL(l, r.Condition, "_c.key", "_c.old_raw", "_c.old_stamp"), conditionSQL(l, r.Condition, "_c.key", "_c.raw", "_c.stamp"),
-				r.db.Private("calls")), pq.Array(seqs)))
-		})
+		verdicts, err := r.try(ctx, seqs, "_c.old_raw")
 		if _, broken := errors.AsType[ConditionError](err); broken && len(seqs) == 1 && r.Trigger != store.OnDelete {
-			verdicts, err = r.judgeNewVersion(ctx, seqs[0])
+			verdicts, err = r.try(ctx, seqs, "(null::jsonb)") // an earlier version that breaks the condition did not satisfy it
 		}
 		if err != nil {
 			return err
@@ -47,13 +55,27 @@ func (r *runner) judge(ctx context.Context) (bool, error) {
 	})
 }
 
-// judgeNewVersion is for a change whose earlier version breaks the condition, and so did not satisfy it.
-func (r *runner) judgeNewVersion(ctx context.Context, seq int64) (verdicts []verdict, err error) {
+func (r *runner) try(ctx context.Context, seqs []int64, oldRaw string) (verdicts []verdict, err error) {
 	err = inspect(ctx, r.table, func(tx schema.Tx, l *schema.Layout) error {
-		return blame(tx.Select(&verdicts, fmt.Sprintf("select seq, key, false as before, %s as now from %s _c where seq = $1",
-			conditionSQL(l, r.Condition, "_c.key", "_c.raw", "_c.stamp"), r.db.Private("calls")), seq))
+		return blame(tx.Select(&verdicts, fmt.Sprintf(`
+			select seq, key, %s as before, %s as now, jsonb_hash_extended(coalesce(raw, 'null'), 0) as version, old_raw is null and not restored as rowless,
+				(select version from %s _s where _s.name = _c.name and _s.key = _c.key) as satisfied
+			from %s _c where seq = any($1) order by seq`,
+			conditionSQL(l, r.Condition, "_c.key", oldRaw, "_c.old_stamp"), conditionSQL(l, r.Condition, "_c.key", "_c.raw", "_c.stamp"),
+			r.db.Private("satisfied"), r.db.Private("calls")), pq.Array(seqs)))
 	})
 	return verdicts, err
+}
+
+func (r *runner) fires(v verdict) bool {
+	switch repair := v.Rowless && v.Satisfied.Valid; r.Trigger {
+	case store.OnMatch:
+		return v.Now && !v.Before && !repair
+	case store.OnDelete:
+		return v.Before
+	default:
+		return v.Now && (!repair || v.Satisfied.Int64 != v.Version)
+	}
 }
 
 // isolate finds the calls on which the condition fails, and fails only those.
@@ -70,15 +92,12 @@ func (r *runner) isolate(ctx context.Context, seqs []int64, work func([]int64) e
 
 func (r *runner) record(ctx context.Context, verdicts []verdict) error {
 	var kept, dropped []int64
+	last := map[string]verdict{}
 	for _, v := range verdicts {
-		fires := v.Now
-		switch r.Trigger {
-		case store.OnMatch:
-			fires = v.Now && !v.Before
-		case store.OnDelete:
-			fires = v.Before
+		if earlier, ok := last[v.Key]; ok {
+			v.Satisfied = sql.NullInt64{Int64: earlier.Version, Valid: earlier.Now}
 		}
-		if fires {
+		if last[v.Key] = v; r.fires(v) {
 			kept = append(kept, v.Seq)
 		} else {
 			dropped = append(dropped, v.Seq)
@@ -90,23 +109,42 @@ func (r *runner) record(ctx context.Context, verdicts []verdict) error {
 			update calls set judged = true, status = 'pending', attempts = 0, error = '', failed_at = null,
 				raw = coalesce(raw, old_raw), stamp = case when raw is null then old_stamp else stamp end, old_raw = null
 			where seq = any($1)`, pq.Array(kept), pq.Array(dropped))
+		if err == nil {
+			err = r.remember(tx, slices.Collect(maps.Values(last)))
+		}
+		if err == nil {
+			err = r.cancelEarlier(tx, verdicts)
+		}
 		if err != nil {
 			return err
 		}
-		// A call that is still waiting would announce a spell that is over. A later change also settles one that the condition failed on.
-		return schema.Run(tx, `
-			update calls set `+finish("'cancelled'")+` where seq = any(array(
-				select c.seq from unnest($2::text[], $3::bigint[], $4::bigint[]) u (key, seq, ended), lateral (
-					select seq from calls where name = $1 and key = u.key collate "C" and seq < u.seq and due_at is not null
-						and (u.ended = 1 or not judged and attempts > 0) offset 0) c))`,
-			r.Name, schema.Texts(verdicts, func(v verdict) string { return v.Key }), schema.Integers(verdicts, func(v verdict) int64 { return v.Seq }),
-			schema.Integers(verdicts, func(v verdict) int64 {
-				if r.Trigger == store.OnMatch && !v.Now {
-					return 1
-				}
-				return 0
-			}))
+		return r.promote(tx, slices.Collect(maps.Keys(last)))
 	})
+}
+
+func keysOf(verdicts []verdict) schema.Array {
+	return schema.Texts(verdicts, func(v verdict) string { return v.Key })
+}
+
+// remember takes each record's last verdict.
+func (r *runner) remember(tx schema.Tx, verdicts []verdict) error {
+	return schema.Run(tx, `
+		with u as (select * from unnest($2::text[], $3::bigint[], $4::bigint[]) u (key, version, holds)),
+			ended as (delete from satisfied where name = $1 and key = any(array(select key collate "C" from u where holds = 0)))
+		insert into satisfied select name, key, version from u, actions where name = $1 and holds = 1
+		on conflict (name, key) do update set version = excluded.version`,
+		r.Name, keysOf(verdicts), schema.Integers(verdicts, func(v verdict) int64 { return v.Version }), schema.Flags(verdicts, func(v verdict) bool { return v.Now }))
+}
+
+// cancelEarlier ends the waiting calls that would announce a spell that is over, and those that the condition still fails on.
+func (r *runner) cancelEarlier(tx schema.Tx, verdicts []verdict) error {
+	const earlier = `select seq from calls where name = $1 and key = u.key collate "C" and seq < u.seq and due_at is not null`
+	return schema.Run(tx, `
+		update calls set `+finish("'cancelled'")+` where seq = any(array(
+			select c.seq from unnest($2::text[], $3::bigint[], $4::bigint[]) u (key, seq, ended), lateral (
+				(`+earlier+` and u.ended = 1 offset 0) union all (`+earlier+` and status = 'failed' and not judged offset 0)) c))`,
+		r.Name, keysOf(verdicts), schema.Integers(verdicts, func(v verdict) int64 { return v.Seq }),
+		schema.Flags(verdicts, func(v verdict) bool { return r.Trigger == store.OnMatch && !v.Now }))
 }
 
 // finish ends a call, and drops its copy of the record.

@@ -75,17 +75,17 @@ func (a *Alerter) RunOnce(ctx context.Context) error {
 func queue(tx schema.Tx, problems []status.Problem) error {
 	return schema.Run(tx, `
 		with current as (
-			select kind, resource, string_agg(text, E'\n') as text from unnest($1::text[], $2::text[], $3::text[]) p (kind, resource, text) group by 1, 2
+			select * from unnest($1::text[], $2::text[], $3::text[], $4::text[]) p (kind, resource, action, text)
 		), begun as (
-			insert into alerts select kind, resource from current on conflict do nothing returning *
+			insert into alerts select kind, resource, action from current on conflict do nothing returning *
 		), ended as (
-			delete from alerts where (kind, resource) not in (select kind, resource from current) returning *
+			delete from alerts where (kind, resource, action) not in (select kind, resource, action from current) returning *
 		)
 		insert into notices (kind, resource, text)
-		select kind, resource, text from current join begun using (kind, resource)
-		union all select 'recovered', resource, concat('Recovered: ', replace(kind, '_', ' '), ' in ' || nullif(resource, ''), '.') from ended`,
+		select kind, resource, text from current join begun using (kind, resource, action)
+		union all select 'recovered', resource, concat('Recovered: ', replace(kind, '_', ' '), ' of ' || nullif(action, ''), ' in ' || nullif(resource, ''), '.') from ended`,
 		schema.Texts(problems, func(p status.Problem) string { return p.Kind }), schema.Texts(problems, func(p status.Problem) string { return p.Resource }),
-		schema.Texts(problems, func(p status.Problem) string { return p.Text + ". To fix it: " + p.Fix + "." }))
+		schema.Texts(problems, func(p status.Problem) string { return p.Action }), schema.Texts(problems, func(p status.Problem) string { return p.Text + ". To fix it: " + p.Fix + "." }))
 }
 
 func (a *Alerter) send(ctx context.Context, url string) error {

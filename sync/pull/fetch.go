@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -17,38 +15,16 @@ import (
 type Fetcher struct {
 	*Puller
 	progress atomic.Int64 // when its loop last came round, in Unix seconds
-	faults   rate.Sometimes
 	workers  sync.WaitGroup
 
 	mu     sync.Mutex
 	inHand map[*Reader][]string
 	counts [2]int // of urgent and of background marks in hand
-	recent []fault
-}
-
-type fault struct {
-	at  time.Time
-	err error
-}
-
-// maxFaults is how many errors of the database make a command give up.
-const maxFaults = 5
-
-// Fault returns an error if the fetcher has failed again and again since the given time.
-func (f *Fetcher) Fault(since time.Time) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.recent) < maxFaults || f.recent[0].at.Before(since) {
-		return nil
-	}
-	return f.recent[maxFaults-1].err
 }
 
 // NewFetcher does not start it.
 func (p *Puller) NewFetcher() *Fetcher {
-	f := &Fetcher{Puller: p, inHand: map[*Reader][]string{}}
-	f.faults.Interval = 30 * time.Second
-	return f
+	return &Fetcher{Puller: p, inHand: map[*Reader][]string{}}
 }
 
 // Progress is when the fetcher last went round its loop, which it also does during any outage. It is zero before it runs.
@@ -74,22 +50,11 @@ func (f *Fetcher) Run(ctx context.Context, only []string) {
 		wait, err := f.runOnce(ctx, only)
 		if err != nil {
 			f.fault(ctx, err)
-		}
-		if err != nil {
 			store.Sleep(ctx, busyWait)
 		}
 		if !f.store.Marked.Wait(ctx, wait) {
 			return
 		}
-	}
-}
-
-func (f *Fetcher) fault(ctx context.Context, err error) {
-	if ctx.Err() == nil {
-		f.mu.Lock()
-		f.recent = append(f.recent[max(0, len(f.recent)-maxFaults+1):], fault{time.Now(), err})
-		f.mu.Unlock()
-		f.faults.Do(func() { f.store.Log.Error("cannot work on the marked records; trying again", "error", err) })
 	}
 }
 

@@ -45,10 +45,13 @@ func (r *Reader) get(ctx context.Context, lease store.Lease, background bool) (s
 		return r.getNested(ctx, lease, background)
 	}
 	record, err := r.resource.Get(ctx, lease.Key, cmp.Or(lease.Address, r.resource.Address(lease.Key, lease.Raw)), background)
-	if api.IsGone(err) {
-		return store.Read{Record: record, Sure: true, Gone: true}, nil
+	if !api.IsGone(err) {
+		return store.Read{Record: record, Sure: true}, err
 	}
-	return store.Read{Record: record, Sure: true}, err
+	if err = nil; lease.Decisive {
+		err = r.resource.ProveGet(ctx)
+	}
+	return store.Read{Record: record, Sure: true, Gone: true}, err
 }
 
 // applyAnswers is not cancelled, since it serves several callers. The database's own limits bound it.

@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -145,6 +146,7 @@ func (r *Reader) sweepNested(ctx context.Context, source store.Source) error {
 		return store.ErrLater
 	}
 	r.Listed.Store(0)
+	began := time.Now()
 	sweep, err := r.table.BeginSweep(ctx, source)
 	for wait := 20 * time.Millisecond; err == nil; wait = min(2*wait, time.Second) {
 		var left int
@@ -152,7 +154,7 @@ func (r *Reader) sweepNested(ctx context.Context, source store.Source) error {
 			return r.table.EndSweep(ctx, sweep)
 		}
 		if err == nil {
-			err = r.Outage()
+			err = cmp.Or(r.Outage(), r.Fault(began))
 		}
 		store.Sleep(ctx, wait)
 	}

@@ -21,6 +21,7 @@ type Puller struct {
 	readers map[string]*Reader
 	first   *Reader // asked for the time when nothing else has been
 	sweeps  chan struct{}
+	faults  faults
 
 	mu      sync.Mutex
 	started bool // the cursors exist
@@ -51,6 +52,7 @@ const (
 // New makes no request. feed may be nil.
 func New(s *store.Store, client *api.Client, feed *api.EventFeed, resources []*api.Resource) *Puller {
 	p := &Puller{store: s, client: client, feed: feed, readers: map[string]*Reader{}, sweeps: make(chan struct{}, maxSweeps)}
+	p.faults.logged.Interval = 30 * time.Second
 	for _, resource := range resources {
 		r := &Reader{Puller: p, table: s.Table(resource.Name), resource: resource}
 		r.health.troubled = true // another process may have left an error behind

@@ -175,7 +175,7 @@ func (r *Reader) lookAgain(ctx context.Context, c *store.Comparison, differences
 
 // peek reads one record, with no effect on the mirror.
 func (r *Reader) peek(ctx context.Context, d store.Difference) (read store.Read, err error) {
-	lease := store.Lease{Key: d.Key, Address: d.Address}
+	lease := store.Lease{Key: d.Key, Address: d.Address, Decisive: true}
 	if d.Address == "" && len(r.resource.AddressFields()) > 0 {
 		if lease.Raw, err = r.table.Raw(ctx, d.Key); err != nil || lease.Raw == "" {
 			return store.Read{Record: api.Record{Key: d.Key}, Gone: true}, err

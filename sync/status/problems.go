@@ -9,6 +9,7 @@ import (
 type Problem struct {
 	Kind     string `json:"kind"`
 	Resource string `json:"resource"`
+	Action   string `json:"action,omitempty"`
 	Text     string `json:"text"`
 	Fix      string `json:"fix"`
 }
@@ -29,10 +30,15 @@ func (s *Status) diagnose() {
 		s.diagnoseResource(r)
 	}
 	for _, a := range s.Actions {
-		note(&s.Problems, a.Failed > 0, "failed_calls", a.Resource, "mend the receiver, then run `apimirror retry "+a.Resource+"`",
+		var own []Problem
+		note(&own, a.Failed > 0, "failed_calls", a.Resource, "mend the receiver, then run `apimirror retry "+a.Resource+"`",
 			"the action %[2]s has failed %[1]s: %[3]s", Count(a.Failed, "call"), a.Name, a.Cause)
-		note(&s.Problems, a.Error != "", "broken_condition", a.Resource, "correct `when`, try it with `apimirror action "+a.Name+"`, and restart",
+		note(&own, a.Error != "", "broken_condition", a.Resource, "correct `when`, try it with `apimirror action "+a.Name+"`, and restart",
 			"the action %s cannot run, and its calls wait: %s", a.Name, a.Error)
+		for _, p := range own {
+			p.Action = a.Name
+			s.Problems = append(s.Problems, p)
+		}
 	}
 	note(&s.Problems, s.webhooks.Forged >= minForged, "bad_signatures", "", "put the provider's secret in APIMIRROR_WEBHOOK_SECRETS, check the clock, then run `systemctl reload apimirror`",
 		"the last %d webhooks had a bad signature or timestamp", s.webhooks.Forged)

@@ -24,8 +24,12 @@ type Action struct {
 // tried later and elsewhere, so that a slow or broken one cannot hold up the mirror.
 func (x *txn) queueCalls(p *plan, origin Origin) error {
 	r := x.rules(origin)
+	writes, err := x.withoutReveals(r, p.writes)
+	if err != nil {
+		return err
+	}
 	for _, action := range x.actions {
-		changes := p.writes
+		changes := writes
 		if action.Trigger == OnDelete {
 			changes = p.removals
 		}
@@ -40,10 +44,12 @@ func (x *txn) queueCalls(p *plan, origin Origin) error {
 		}
 		p.queued = true
 		err := x.run(fmt.Sprintf(`
-				insert into calls (name, key, stamp, raw, old_stamp, old_raw)
-				select $1, u.key, u.stamp, nullif(u.raw, 'null'), t.updated_at, t._raw
-				from (select unnest($2::text[]) as key, unnest($3::timestamptz[]) as stamp, unnest($4::jsonb[]) as raw) u left join %s on true`, x.rowOf("u.key")),
+				insert into calls (name, key, stamp, raw, old_stamp, old_raw, restored)
+				select $1, u.key, u.stamp, nullif(u.raw, 'null'), t.updated_at, t._raw, u.restored = 1
+				from (select unnest($2::text[]) as key, unnest($3::timestamptz[]) as stamp, unnest($4::bigint[]) as restored, unnest($5::jsonb[]) as raw) u
+				left join %s on true`, x.rowOf("u.key")),
 			action.Name, keysOf(queued), schema.Times(queued, func(d decision) time.Time { return d.Stamp }),
+			schema.Flags(queued, func(d decision) bool { return d.tombstone != nil }),
 			schema.Documents(queued, func(d decision) string {
 				if d.remove {
 					return "null"
@@ -57,6 +63,35 @@ func (x *txn) queueCalls(p *plan, origin Origin) error {
 	return nil
 }
 
+// withoutReveals leaves out the writes that differ from their rows only in what has stopped being hidden.
+func (x *txn) withoutReveals(r rules, writes []decision) ([]decision, error) {
+	if len(x.revealed) == 0 || len(x.actions) == 0 {
+		return writes, nil
+	}
+	var changes, suspects []decision
+	for _, d := range writes {
+		if d.row != nil && (d.mark == nil || d.mark.ChangeAt.IsZero()) && r.order(d.Stamp, d.row.stamp) == 0 && d.row.readAt.Before(x.revealedAt.Time) {
+			suspects = append(suspects, d)
+		} else {
+			changes = append(changes, d)
+		}
+	}
+	var olds []string
+	err := x.Select(&olds, "select t._raw::text from unnest($1::text[]) with ordinality u (key, n), "+x.rowOf("u.key")+" order by u.n", keysOf(suspects))
+	if err != nil {
+		return nil, err
+	}
+	hidden := newPrivacy(x.revealed, nil, nil)
+	hide := func(record string) string { return hidden.scrub(record, map[string]bool{}) }
+	var changed []int
+	err = x.Select(&changed, "select n from unnest($1::jsonb[], $2::jsonb[]) with ordinality u (old, new, n) where old <> new",
+		schema.Documents(olds, hide), schema.Documents(suspects, func(d decision) string { return hide(d.JSON) }))
+	for _, n := range changed {
+		changes = append(changes, suspects[n-1])
+	}
+	return changes, err
+}
+
 // isNews reports whether a change happened at the provider after the action was first configured.
 func (x *txn) isNews(r rules, d decision, action Action, origin Origin) bool {
 	since := action.Since.Add(r.ahead)
@@ -68,10 +103,6 @@ func (x *txn) isNews(r rules, d decision, action Action, origin Origin) bool {
 		return d.row != nil && (d.deleteEvent().IsZero() || d.deleteEvent().After(since.Add(-time.Second)))
 	case d.row != nil && (d.row.same || d.row.sealed):
 		return false // a repair of an edit by hand
-	case d.row == nil && d.mark == nil && d.tombstone == nil && origin.Source == Resync && d.Stamp.Before(x.settled.Time):
-		return false // polls have covered its time, so it is a row that was deleted by hand
-	case d.row != nil && d.mark == nil && r.order(d.Stamp, d.row.stamp) == 0 && d.row.readAt.Before(x.revealedAt.Time):
-		return false // it differs because of what is not hidden any more
 	case r.isVersion(d.Stamp) && d.Stamp.After(since), d.mark != nil && d.mark.ChangeAt.After(since):
 		return true
 	case d.row != nil:

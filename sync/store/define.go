@@ -74,8 +74,9 @@ func (x *txn) follow(before schema.Spec, created []string) error {
 		}
 	}
 	// What was hidden and is not any more has to come from the provider.
-	if !subset(before.Exclude, x.Exclude) || !subset(before.Hash, slices.Concat(x.Hash, x.Exclude)) {
-		if err := x.run("update resources set revealed_at = clock_timestamp() where name = $1", x.Name); err != nil {
+	if revealed := slices.Concat(without(before.Exclude, x.Exclude), without(before.Hash, slices.Concat(x.Hash, x.Exclude))); len(revealed) > 0 {
+		err := x.run("update resources set revealed = revealed || $2::text[], revealed_at = clock_timestamp() where name = $1", x.Name, schema.Strings(revealed))
+		if err != nil {
 			return err
 		}
 		if err := request(x.Tx, Job{x.Name, SweepJob}); err != nil {
@@ -91,12 +92,12 @@ func (x *txn) follow(before schema.Spec, created []string) error {
 	return x.recountMisfits()
 }
 
-func subset(some, all []string) bool {
-	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
+func without(paths, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return slices.Contains(others, path) })
 }
 
 func (x *txn) hidesMore(before schema.Spec) bool {
-	return before.Name != "" && (!subset(x.Exclude, before.Exclude) || !subset(x.Hash, before.Hash))
+	return before.Name != "" && len(without(x.Exclude, before.Exclude))+len(without(x.Hash, before.Hash)) > 0
 }
 
 // defineActions keeps the time at which each action was first configured, and cancels the calls of those that are gone.

@@ -35,7 +35,7 @@ func (x *txn) remove(p *plan, _ Origin) error {
 		on conflict (resource, key) do update set
 			gone_at = excluded.gone_at, event_at = greatest(d.event_at, excluded.event_at), raw = coalesce(excluded.raw, d.raw)`,
 		x.Main.Table, x.Is("t", "u.key")),
-		x.Name, keys, schema.Times(p.removals, decision.deleteEvent), schema.Integers(p.removals, func(d decision) int64 { return oneIf(d.announced) }))
+		x.Name, keys, schema.Times(p.removals, decision.deleteEvent), schema.Flags(p.removals, func(d decision) bool { return d.announced }))
 	if err != nil {
 		return err
 	}

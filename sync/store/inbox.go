@@ -90,7 +90,7 @@ func (s *Store) hintParams(events []api.Event) []any {
 		schema.Times(events, func(e api.Event) time.Time { return e.Time }),
 		schema.Times(events, func(e api.Event) time.Time { return timeIf(!e.Deleted && explicit(e), e.Stamp) }),
 		schema.Times(events, func(e api.Event) time.Time { return timeIf(!e.Deleted && !explicit(e), e.Time.Add(-s.Overlap)) }),
-		schema.Integers(events, func(e api.Event) int64 { return oneIf(e.Deleted) }),
+		schema.Flags(events, func(e api.Event) bool { return e.Deleted }),
 	}
 }
 

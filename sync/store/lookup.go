@@ -45,7 +45,7 @@ func (x *txn) lookUp(batch []facts, thorough, presumeNew bool) error {
 		case f.row == nil:
 			absent = append(absent, f)
 		// The digest is of the text, which may differ in spacing or order. A new stamp needs no closer look.
-		case f.storable() && f.row.stamp.Equal(f.Stamp) && (!f.row.same || thorough && len(x.Arrays) > 0):
+		case f.storable() && f.row.stamp.Equal(f.Stamp) && (!f.row.same || len(x.Arrays) > 0 && (thorough || f.mark != nil && f.mark.Doubt != "")):
 			unclear = append(unclear, f)
 		}
 	}
@@ -170,10 +170,16 @@ func (d *definition) compareSQL() string {
 	for _, c := range d.Main.Filled() {
 		checks = append(checks, nameIf(differs(c, "t", "u.raw"), c.Name))
 	}
+	for _, c := range d.Main.Dropped {
+		checks = append(checks, nameIf(d.Value(c, "u.raw", false)+" is not null", c.Name))
+	}
 	for _, r := range d.Arrays {
 		conditions := []string{"c._raw is distinct from e.raw"}
 		for _, c := range r.Filled() {
 			conditions = append(conditions, differs(c, "c", "e.raw"))
+		}
+		for _, c := range r.Dropped {
+			conditions = append(conditions, d.Value(c, "e.raw", false)+" is not null")
 		}
 		checks = append(checks, nameIf(fmt.Sprintf("exists (select from (select * from %s where _parent_id = %s) c full join %s on c._position = e.position where %s)",
 			r.Table, d.Owner("u.key"), r.Elements("u.raw"), strings.Join(conditions, " or ")), r.Name))

@@ -103,9 +103,9 @@ func (x *txn) raise(p *plan, origin Origin) error {
 	}
 	for _, nested := range x.nested {
 		for _, d := range slices.Concat(p.writes, p.removals) {
-			if source := d.source(origin); source != Load { // the nested resource's own first load follows
+			if origin.Source != Load || origin.Run == 0 { // otherwise the nested resource's own first load follows
 				marks = append(marks, newMark{
-					Resource: nested, Key: api.NestedKey(d.Key, ""), Source: source, Lane: lane, Doubt: doubtScope, ChangeAt: schema.At(d.Stamp),
+					Resource: nested, Key: api.NestedKey(d.Key, ""), Source: d.source(origin), Lane: lane, Doubt: doubtScope, ChangeAt: schema.At(d.Stamp),
 				})
 			}
 		}

@@ -10,19 +10,23 @@ import (
 // Retention says how long things are kept. A zero History keeps it for ever.
 type Retention struct{ Events, DeletedContent, Tombstones, Calls, History time.Duration }
 
+const forgetDeleted = `
+	with gone as (delete from tombstones where gone_at < $1 returning resource, key)
+	delete from satisfied s using gone, actions a where a.resource = gone.resource and s.name = a.name and s.key = gone.key`
+
 // Prune bounds the bookkeeping.
 func (s *Store) Prune(ctx context.Context, keep Retention) error {
 	const day = 24 * time.Hour
 	for statement, age := range map[string]time.Duration{
 		"delete from events where received_at < $1":                                  keep.Events,
 		"update tombstones set raw = null where deleted_at < $1 and raw is not null": keep.DeletedContent,
-		"delete from tombstones where gone_at < $1":                                  keep.Tombstones,
-		"delete from calls where finished_at < $1":                                   keep.Calls,
-		"delete from changes where hour < $1":                                        7 * day,
-		"delete from notices where queued_at < $1":                                   3 * day,
-		"delete from seen where at < $1 and run not in (select run from sweeps)":     day,
-		"delete from differences where at < $1":                                      day,
-		"delete from processes where seen_at < $1":                                   time.Hour,
+		forgetDeleted: keep.Tombstones,
+		"delete from calls where finished_at < $1":                               keep.Calls,
+		"delete from changes where hour < $1":                                    7 * day,
+		"delete from notices where queued_at < $1":                               3 * day,
+		"delete from seen where at < $1 and run not in (select run from sweeps)": day,
+		"delete from differences where at < $1":                                  day,
+		"delete from processes where seen_at < $1":                               time.Hour,
 	} {
 		if err := s.DB.DoLong(ctx, "", func(tx schema.Tx) error { return schema.Run(tx, statement, schema.At(s.Now().Add(-age))) }); err != nil {
 			return err

@@ -45,6 +45,7 @@ type Lease struct {
 	Address    string
 	Source     Source
 	NotFoundAt schema.Time `db:"not_found_at"` // when an earlier GET gave 404
+	Decisive   bool        // a 404 could delete the record, with no event to say so
 	Raw        string      // the stored record, if the address has to be made from it
 }
 
@@ -64,9 +65,11 @@ func (t *Table) Lease(ctx context.Context, lane Lane, limit int, inHand []string
 				delete from marks where ctid = any(array(select place from taken where overtaken))
 			), leased as (
 				update marks set leased_by = $1, lane = case lane when 2 then 2 else 0 end
-				where ctid = any(array(select place from taken where not overtaken)) returning key, address, source, not_found_at
+				where ctid = any(array(select place from taken where not overtaken)) returning *
 			)
-			select key, coalesce(address, '') as address, source, not_found_at, `+raw+` as raw from leased l`,
+			select key, coalesce(address, '') as address, source, not_found_at, `+raw+` as raw,
+				delete_at is null and (not_found_at is not null or doubt <> '') as decisive
+			from leased l`,
 			t.process, x.Name, int(lane), limit, schema.Strings(inHand), x.providerNow())
 	})
 	return leases, err

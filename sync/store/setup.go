@@ -86,7 +86,9 @@ func (s *Store) setUpMirror(tx schema.Tx, setup Setup) error {
 		key = s.keyCheck()
 	}
 	if stored.HashKey != "" && key != stored.HashKey {
-		if err := schema.Run(tx, "update resources set revealed_at = clock_timestamp(), version = version + 1 where spec ? 'Hash'"); err != nil {
+		if err := schema.Run(tx, `
+			update resources set revealed = revealed || array(select jsonb_array_elements_text(spec->'Hash')), revealed_at = clock_timestamp(), version = version + 1
+			where spec ? 'Hash'`); err != nil {
 			return err
 		}
 	}

@@ -141,7 +141,9 @@ func (t *Table) EndSweep(ctx context.Context, sweep Sweep) error {
 		}
 		return x.run(`
 			with done as (delete from sweeps where run = $3), forgotten as (delete from seen where run = $3)
-			update resources set rows = rows + $2, loaded_at = coalesce(loaded_at, now()), audited_at = $4 where name = $1`,
+			update resources set rows = rows + $2, loaded_at = coalesce(loaded_at, now()), audited_at = $4,
+				revealed = case when revealed_at < $4 then '{}' else revealed end
+			where name = $1`,
 			x.Name, miscount, sweep.Run, schema.At(sweep.Began))
 	})
 }

@@ -46,7 +46,7 @@ type txn struct {
 	confirmedAt schema.Time
 	loadedAt    schema.Time
 	revealedAt  schema.Time
-	settled     schema.Time // the poll's cursor
+	revealed    pq.StringArray
 	matched     pq.StringArray
 }
 
@@ -66,9 +66,9 @@ func (t *Table) within(work func(*txn) error) func(schema.Tx) error {
 		x := &txn{Tx: tx, table: t, definition: t.current.Load()}
 		var version int64
 		err := tx.QueryRow(`
-			select coalesce(version, -1), confirmed_at, loaded_at, revealed_at, (select settled from cursors where name = $1), matched, clock_timestamp()
+			select coalesce(version, -1), confirmed_at, loaded_at, revealed_at, revealed, matched, clock_timestamp()
 			from (select) one left join resources on name = $1`,
-			t.Resource.Name).Scan(&version, &x.confirmedAt, &x.loadedAt, &x.revealedAt, &x.settled, &x.matched, &x.now)
+			t.Resource.Name).Scan(&version, &x.confirmedAt, &x.loadedAt, &x.revealedAt, &x.revealed, &x.matched, &x.now)
 		if err != nil {
 			return err
 		}

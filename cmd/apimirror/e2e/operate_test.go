@@ -52,6 +52,25 @@ func TestVerifyNamesDriftAndResyncRepairsOnlyThat(t *testing.T) {
 	w.run(0, "verify")
 }
 
+func TestColumnsAndChildRowsThatWereDroppedByHandAreFoundAndRepaired(t *testing.T) {
+	w := newWorld(t, sandbox.Options{}, 0)
+	w.things = "children = ['items']"
+	w.put("1", fields{"status": "new", "items": []fields{{"sku": "a"}}})
+	w.sync()
+	for damage, want := range map[string]string{
+		"alter table mirror.things drop status":                  "1 altered status",
+		"alter table mirror.things drop status, add status text": "1 altered status",
+		"alter table mirror.things_items drop sku":               "1 altered things_items",
+		"delete from mirror.things_items":                        "1 altered things_items",
+	} {
+		w.exec(damage)
+		w.same(want, w.verify())
+		w.resync(engine.Resync{ID: "1"})
+		w.expect("(new,a)", "select (status, sku) from mirror.things, mirror.things_items")
+		w.same("", w.verify())
+	}
+}
+
 func TestVerifyPassesABusyHealthyMirror(t *testing.T) {
 	w := newWorld(t, sandbox.Options{Cap: 20}, 300)
 	w.every("1s", "poll", "events")

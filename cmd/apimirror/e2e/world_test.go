@@ -65,6 +65,10 @@ func newWorld(t testing.TB, options sandbox.Options, records int) *world {
 	return buildWorld(t, options, records)
 }
 
+func inDialect(name string) sandbox.Options {
+	return sandbox.Options{Dialect: new(sandbox.Dialects()[name])}
+}
+
 func buildWorld(t testing.TB, options sandbox.Options, records int) *world {
 	w := &world{TB: t, Provider: sandbox.New(options, "things")}
 	w.Seed("things", records, func(i int) (fields, time.Time) {

@@ -92,6 +92,7 @@ CREATE TABLE mirror_internal.calls (
     raw jsonb,
     old_stamp timestamp with time zone,
     old_raw jsonb,
+    restored boolean DEFAULT false NOT NULL,
     attempts integer DEFAULT 0 NOT NULL,
     error text DEFAULT ''::text NOT NULL,
     queued_at timestamp with time zone DEFAULT now() NOT NULL,
@@ -100,6 +101,8 @@ CREATE TABLE mirror_internal.calls (
     finished_at timestamp with time zone
 )
 WITH (toast_tuple_target='8160');
+ALTER TABLE ONLY mirror_internal.calls ALTER COLUMN raw SET STATISTICS 0;
+ALTER TABLE ONLY mirror_internal.calls ALTER COLUMN old_raw SET STATISTICS 0;
 CREATE VIEW mirror._actions AS
  SELECT calls.name,
     calls.key AS record_id,
@@ -123,6 +126,7 @@ CREATE TABLE mirror_internal.tombstones (
     had_row boolean NOT NULL,
     raw jsonb
 );
+ALTER TABLE ONLY mirror_internal.tombstones ALTER COLUMN raw SET STATISTICS 0;
 CREATE VIEW mirror._deleted AS
  SELECT tombstones.resource,
     tombstones.key AS id,
@@ -265,6 +269,7 @@ CREATE TABLE mirror_internal.resources (
     loaded_at timestamp with time zone,
     audited_at timestamp with time zone,
     confirmed_at timestamp with time zone,
+    revealed text[] DEFAULT '{}'::text[] NOT NULL,
     revealed_at timestamp with time zone,
     stale_after interval
 )
@@ -373,7 +378,8 @@ CREATE TABLE mirror_internal.actions (
 );
 CREATE TABLE mirror_internal.alerts (
     kind text NOT NULL,
-    resource text NOT NULL
+    resource text NOT NULL,
+    action text NOT NULL
 );
 ALTER TABLE mirror_internal.calls ALTER COLUMN seq ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME mirror_internal.calls_seq_seq
@@ -397,6 +403,7 @@ CREATE TABLE mirror_internal.columns (
     type text NOT NULL,
     state text NOT NULL,
     target text NOT NULL,
+    attnum smallint,
     CONSTRAINT columns_state_check CHECK ((state = ANY (ARRAY['live'::text, 'filling'::text, 'retired'::text])))
 );
 CREATE UNLOGGED TABLE mirror_internal.differences (
@@ -471,6 +478,11 @@ ALTER TABLE mirror_internal.notices ALTER COLUMN seq ADD GENERATED ALWAYS AS IDE
     NO MAXVALUE
     CACHE 1
 );
+CREATE TABLE mirror_internal.satisfied (
+    name text NOT NULL COLLATE pg_catalog."C",
+    key text NOT NULL COLLATE pg_catalog."C",
+    version bigint NOT NULL
+);
 CREATE UNLOGGED TABLE mirror_internal.seen (
     run bigint NOT NULL,
     keys text[] NOT NULL COLLATE pg_catalog."C",
@@ -494,50 +506,50 @@ CREATE VIEW mirror_internal.unmatched AS
     LATERAL jsonb_array_elements_text((COALESCE((resources.spec -> 'Exclude'::text), '[]'::jsonb) || COALESCE((resources.spec -> 'Hash'::text), '[]'::jsonb))) path(value)
   WHERE ((path.value <> ALL (resources.matched)) AND (resources.rows > 0));
 COPY mirror.things (id, updated_at, _raw, _synced_at, _seal, amount, email, items, status) FROM stdin;
-2	2020-01-01 00:00:00+00	{"id": 2, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	2027-01-02 07:06:45.04626+00	{-7171377051212692004,744,1798873604995480}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
-1	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	2027-01-02 07:06:45.128474+00	{-4971063883594465082,752,1798873605120354}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	paid
+2	2020-01-01 00:00:00+00	{"id": 2, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	2027-01-02 07:58:25.383209+00	{-7171377051212692004,744,1798876705355006}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
+1	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	2027-01-02 07:58:25.406963+00	{-4971063883594465082,752,1798876705402211}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	paid
 \.
 COPY mirror.things_history (id, updated_at, _valid_from, _valid_to, _raw, amount, email, items, status) FROM stdin;
 2	2020-01-01 00:00:00+00	2020-01-01 00:00:00+00	\N	{"id": 2, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
 1	2021-01-01 00:00:00+00	2021-01-01 00:00:00+00	\N	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	paid
 1	2020-01-01 00:00:00+00	2020-01-01 00:00:00+00	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
-3	2020-01-01 00:00:00+00	2020-01-01 00:00:00+00	2027-01-02 07:06:45.107+00	{"id": 3, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
+3	2020-01-01 00:00:00+00	2020-01-01 00:00:00+00	2027-01-02 07:58:25.393+00	{"id": 3, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}	1.50	hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5	[{"sku": "a"}]	new
 \.
 COPY mirror.things_items (_parent_id, _position, _raw, sku) FROM stdin;
 2	1	{"sku": "a"}	a
 1	1	{"sku": "a"}	a
 \.
 COPY mirror_internal.actions (name, resource, trigger, condition, since, error) FROM stdin;
-paid	things	match	status = 'paid'	2027-01-02 07:06:44.930488+00	
+paid	things	match	status = 'paid'	2027-01-02 07:58:25.329191+00	
 \.
-COPY mirror_internal.alerts (kind, resource) FROM stdin;
+COPY mirror_internal.alerts (kind, resource, action) FROM stdin;
 \.
-COPY mirror_internal.calls (seq, id, name, key, status, judged, stamp, raw, old_stamp, old_raw, attempts, error, queued_at, due_at, failed_at, finished_at) FROM stdin;
-1	83770ecc-bd21-4d0f-b94f-1eeb0bd49e98	paid	1	pending	t	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	2020-01-01 00:00:00+00	\N	1	the receiver answered 500 Internal Server Error	2027-01-02 07:06:45.120822+00	2027-01-02 08:06:45.155955+00	\N	\N
+COPY mirror_internal.calls (seq, id, name, key, status, judged, stamp, raw, old_stamp, old_raw, restored, attempts, error, queued_at, due_at, failed_at, finished_at) FROM stdin;
+1	b9d508ce-a02b-413a-9c4d-88a55257ddf5	paid	1	pending	t	2021-01-01 00:00:00+00	{"id": 1, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "paid", "updated_at": "2021-01-01T00:00:00Z"}	2020-01-01 00:00:00+00	\N	f	1	the receiver answered 500 Internal Server Error	2027-01-02 07:58:25.402538+00	2027-01-02 08:58:25.422761+00	\N	\N
 \.
 COPY mirror_internal.changes (resource, hour, source, n) FROM stdin;
 things	2027-01-02 07:00:00+00	webhook	2
 \.
-COPY mirror_internal.columns (relation, name, path, type, state, target) FROM stdin;
-things	amount	{amount}	numeric	live	amount
-things_history	amount	{amount}	numeric	live	amount
-things	email	{email}	text	live	email
-things	items	{items}	jsonb	live	items
-things	status	{status}	text	live	status
-things_items	sku	{sku}	text	live	sku
-things_history	email	{email}	text	live	email
-things_history	items	{items}	jsonb	live	items
-things_history	status	{status}	text	live	status
+COPY mirror_internal.columns (relation, name, path, type, state, target, attnum) FROM stdin;
+things	amount	{amount}	numeric	live	amount	6
+things_history	amount	{amount}	numeric	live	amount	6
+things	email	{email}	text	live	email	7
+things	items	{items}	jsonb	live	items	8
+things	status	{status}	text	live	status	9
+things_items	sku	{sku}	text	live	sku	4
+things_history	email	{email}	text	live	email	7
+things_history	items	{items}	jsonb	live	items	8
+things_history	status	{status}	text	live	status	9
 \.
 COPY mirror_internal.cursors (name, head, settled, fresh_at, active) FROM stdin;
-	2027-01-02 07:06:42.002826+00	2027-01-02 07:06:42.002826+00	2027-01-02 07:06:42.984217+00	f
-things	2027-01-02 07:06:42.007723+00	2027-01-02 07:06:42.007723+00	2027-01-02 07:06:42.984217+00	t
+	2027-01-02 07:58:23.000583+00	2027-01-02 07:58:23.000583+00	2027-01-02 07:58:23.349332+00	f
+things	2027-01-02 07:58:23.003475+00	2027-01-02 07:58:23.003475+00	2027-01-02 07:58:23.349332+00	t
 \.
 COPY mirror_internal.differences (run, key, kind, fields, address, stamp, certain, at) FROM stdin;
 \.
 COPY mirror_internal.events (id, type, resource, key, address, occurred_at, expect, guess, deleted, received_at) FROM stdin;
-evt_000000010	thing.updated	things	1	\N	2027-01-02 07:06:45.107+00	\N	2027-01-02 07:06:43.107+00	f	2027-01-02 07:06:45.111782+00
-evt_000000011	thing.deleted	things	3	\N	2027-01-02 07:06:45.107+00	\N	\N	t	2027-01-02 07:06:45.116587+00
+evt_000000010	thing.updated	things	1	\N	2027-01-02 07:58:25.393+00	\N	2027-01-02 07:58:23.393+00	f	2027-01-02 07:58:25.396602+00
+evt_000000011	thing.deleted	things	3	\N	2027-01-02 07:58:25.393+00	\N	\N	t	2027-01-02 07:58:25.400521+00
 \.
 COPY mirror_internal.fields (resource, part, label, path, name, kinds, "position") FROM stdin;
 things		.amount	{amount}	amount	16	1
@@ -551,16 +563,16 @@ COPY mirror_internal.jobs (resource, kind, due_at, requested, holder, last_run, 
 things	columns	\N	f	\N	\N	0		f
 things	poll	\N	f	\N	\N	0		f
 things	get	\N	f	\N	\N	0		f
-	prune	2027-01-02 13:06:44+00	f	\N	2027-01-02 07:06:44.983605+00	0		f
-things	sweep	\N	f	\N	2027-01-02 07:06:44.97676+00	0		f
-	action paid	\N	f	\N	2027-01-02 07:06:45.140514+00	0		f
+	prune	2027-01-02 13:58:25+00	f	\N	2027-01-02 07:58:25.347318+00	0		f
+things	sweep	\N	f	\N	2027-01-02 07:58:25.347751+00	0		f
+	action paid	\N	f	\N	2027-01-02 07:58:25.41341+00	0		f
 \.
 COPY mirror_internal.marks (resource, key, address, source, lane, due_at, leased_by, first_at, since, marked_at, expect, guess, change_at, delete_at, doubt, not_found_at, verdict, held, attempts, error, tried_at, failed_at) FROM stdin;
-things	4	\N	load	2	2027-01-02 08:06:45.044417+00	\N	2027-01-02 07:06:45.044417+00	2027-01-02 07:06:45.044417+00	2027-01-02 07:06:45.054223+00	\N	\N	\N	\N	broken	\N			1	it has no time at "updated_at" (check record.updated and record.time_format)	2027-01-02 07:06:45.054223+00	2027-01-02 07:06:45.044417+00
+things	4	\N	load	2	2027-01-02 08:58:25.381798+00	\N	2027-01-02 07:58:25.381798+00	2027-01-02 07:58:25.381798+00	2027-01-02 07:58:25.386946+00	\N	\N	\N	\N	broken	\N			1	it has no time at "updated_at" (check record.updated and record.time_format)	2027-01-02 07:58:25.386946+00	2027-01-02 07:58:25.381798+00
 \.
 COPY mirror_internal.migrations (id, version_id, is_applied, tstamp) FROM stdin;
-1	0	t	2027-01-02 07:06:44.814082
-2	1	t	2027-01-02 07:06:44.819268
+1	0	t	2027-01-02 07:58:25.20051
+2	1	t	2027-01-02 07:58:25.204476
 \.
 COPY mirror_internal.misfits (resource, key, pin) FROM stdin;
 \.
@@ -568,23 +580,26 @@ COPY mirror_internal.notices (seq, kind, resource, text, queued_at) FROM stdin;
 \.
 COPY mirror_internal.processes (id, seen_at, daemon, webhooks, forged) FROM stdin;
 \.
-COPY mirror_internal.resources (name, spec, active, version, id_kinds, overflow, matched, rows, loaded_at, audited_at, confirmed_at, revealed_at, stale_after) FROM stdin;
-things	{"Hash": ["email"], "Name": "things", "Pins": [{"Path": "amount", "Type": "numeric"}], "History": true, "IDField": "id", "Children": ["items"], "StampField": "updated_at"}	t	7	2	f	{email}	2	2027-01-02 07:06:45.056383+00	2027-01-02 07:06:44.989136+00	2027-01-02 07:06:47.118847+00	\N	\N
+COPY mirror_internal.resources (name, spec, active, version, id_kinds, overflow, matched, rows, loaded_at, audited_at, confirmed_at, revealed, revealed_at, stale_after) FROM stdin;
+things	{"Hash": ["email"], "Name": "things", "Pins": [{"Path": "amount", "Type": "numeric"}], "History": true, "IDField": "id", "Children": ["items"], "StampField": "updated_at"}	t	7	2	f	{email}	2	2027-01-02 07:58:25.388302+00	2027-01-02 07:58:25.352223+00	2027-01-02 07:58:27.400022+00	{}	\N	\N
+\.
+COPY mirror_internal.satisfied (name, key, version) FROM stdin;
+paid	1	-1195120566275443494
 \.
 COPY mirror_internal.seen (run, keys, at) FROM stdin;
 \.
 COPY mirror_internal.settings (name, value) FROM stdin;
-reader_role	
-base_url	http://127.0.0.1:40827
 hash_key	0f573f1add015f017924d0a51595f5621201c088f10a8547a4823a85f01a7257
-last_delivery	2027-01-02T07:06:46Z
+reader_role	
+base_url	http://127.0.0.1:44087
+last_delivery	2027-01-02T07:58:27Z
 \.
 COPY mirror_internal.spool (ids, types, resources, keys, addresses, times, expects, guesses, deletes, received_at) FROM stdin;
 \.
 COPY mirror_internal.sweeps (resource, run, source, began, tail, spans, read) FROM stdin;
 \.
 COPY mirror_internal.tombstones (resource, key, deleted_at, gone_at, event_at, stamp, counted, had_row, raw) FROM stdin;
-things	3	2027-01-02 07:06:45.136395+00	2027-01-02 07:06:45.141548+00	2027-01-02 07:06:45.107+00	2020-01-01 00:00:00+00	f	t	{"id": 3, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}
+things	3	2027-01-02 07:58:25.411646+00	2027-01-02 07:58:25.414693+00	2027-01-02 07:58:25.393+00	2020-01-01 00:00:00+00	f	t	{"id": 3, "email": "hmac:93fac76f85d313b302009694c9a5768ab7d4cde5545d67077e9c1993abcff3d5", "items": [{"sku": "a"}], "amount": "1.50", "status": "new", "updated_at": "2020-01-01T00:00:00Z"}
 \.
 SELECT pg_catalog.setval('mirror_internal.calls_seq_seq', 1, true);
 SELECT pg_catalog.setval('mirror_internal.fields_position_seq', 6, true);
@@ -600,7 +615,7 @@ ALTER TABLE ONLY mirror.things
 ALTER TABLE ONLY mirror_internal.actions
     ADD CONSTRAINT actions_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY mirror_internal.alerts
-    ADD CONSTRAINT alerts_pkey PRIMARY KEY (kind, resource);
+    ADD CONSTRAINT alerts_pkey PRIMARY KEY (kind, resource, action);
 ALTER TABLE ONLY mirror_internal.calls
     ADD CONSTRAINT calls_pkey PRIMARY KEY (seq);
 ALTER TABLE ONLY mirror_internal.changes
@@ -629,15 +644,19 @@ ALTER TABLE ONLY mirror_internal.processes
     ADD CONSTRAINT processes_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY mirror_internal.resources
     ADD CONSTRAINT resources_pkey PRIMARY KEY (name);
+ALTER TABLE ONLY mirror_internal.satisfied
+    ADD CONSTRAINT satisfied_pkey PRIMARY KEY (name, key);
 ALTER TABLE ONLY mirror_internal.settings
     ADD CONSTRAINT settings_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY mirror_internal.sweeps
     ADD CONSTRAINT sweeps_pkey PRIMARY KEY (resource);
 ALTER TABLE ONLY mirror_internal.tombstones
     ADD CONSTRAINT tombstones_pkey PRIMARY KEY (resource, key);
-CREATE INDEX calls_name_idx ON mirror_internal.calls USING btree (name) WHERE (status = 'failed'::text);
 CREATE INDEX calls_name_judged_due_at_seq_idx ON mirror_internal.calls USING btree (name, judged, due_at, seq) WHERE (due_at IS NOT NULL);
+CREATE INDEX calls_name_key_idx ON mirror_internal.calls USING btree (name, key) WHERE (status = 'failed'::text);
 CREATE INDEX calls_name_key_seq_idx ON mirror_internal.calls USING btree (name, key, seq) WHERE (due_at IS NOT NULL);
 CREATE INDEX marks_resource_lane_due_at_idx ON mirror_internal.marks USING btree (resource, lane, due_at) WHERE (due_at IS NOT NULL);
 CREATE INDEX seen_run_idx ON mirror_internal.seen USING btree (run);
 CREATE INDEX tombstones_resource_deleted_at_idx ON mirror_internal.tombstones USING btree (resource, deleted_at) WHERE counted;
+ALTER TABLE ONLY mirror_internal.satisfied
+    ADD CONSTRAINT satisfied_name_fkey FOREIGN KEY (name) REFERENCES mirror_internal.actions(name) ON DELETE CASCADE;

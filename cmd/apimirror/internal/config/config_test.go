@@ -27,6 +27,7 @@ func TestAMistakeIsNamedWithItsFileLineAndKey(t *testing.T) {
 		"columns = { amount = 'money' }":                   "x.toml:4: resources.clients.columns.amount: ",
 		"auth.token = 'secret'":                            "x.toml:4: resources.clients.auth.token: ",
 		"[api.auth]\ntype = 'header'":                      "x.toml:4: api.auth.name: ",
+		"children = ['cards']\nexclude = ['cards']":        "x.toml:5: resources.clients.exclude: ",
 		"hash = ['id']":                                    "x.toml:4: resources.clients.hash: ",
 		"history = true\n[resources.clients_history]":      "clients_history is taken",
 		"[resources.'Line-Items']":                         "x.toml:4: resources.Line-Items: ",

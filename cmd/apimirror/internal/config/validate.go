@@ -143,7 +143,8 @@ func (c *Config) resourceMistakes(r *Resource, spec schema.Spec) []api.Mistake {
 			}
 			mistakes = slices.Concat(mistakes,
 				api.Unless(!slices.Contains(steps, ""), key, fmt.Sprintf("%q is not a path such as card.number", path)),
-				api.Unless(key == "children" || !slices.ContainsFunc(needed, covers), key, fmt.Sprintf("%q identifies or dates a record, so it has to be stored", path)))
+				api.Unless(key == "children" || !slices.ContainsFunc(needed, covers), key, fmt.Sprintf("%q identifies or dates a record, so it has to be stored", path)),
+				api.Unless(key != "exclude" || !slices.ContainsFunc(r.Children, covers), key, fmt.Sprintf("%q leaves nothing for a child table: take that out of `children`", path)))
 		}
 	}
 	return mistakes
