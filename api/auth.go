@@ -44,6 +44,8 @@ func (c *Credentials) Expand(text string) string {
 	return Reference.ReplaceAllStringFunc(text, func(reference string) string { return c.Named[reference] })
 }
 
+func (c *Credentials) token(auth Auth) string { return cmp.Or(c.Expand(auth.Token), c.Token) }
+
 // Mistakes lists what is wrong with the description.
 func (a Auth) Mistakes() []Mistake {
 	return slices.Concat(

@@ -3,13 +3,10 @@ package api
 import (
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // Verdict is how a check went.
@@ -35,7 +32,7 @@ type checker struct {
 	*Resource
 	owner    Owner
 	sample   []Record
-	excluded []string
+	scrub    func(record string) string
 	whole    bool // the sample is the whole list
 	findings []Finding
 }
@@ -44,15 +41,19 @@ func (c *checker) say(verdict Verdict, format string, args ...any) {
 	c.findings = append(c.findings, Finding{verdict, fmt.Sprintf(format, args...)})
 }
 
-// Check tries the dialect against the live API, with reads only. It also returns the records that it saw.
-func (r *Resource) Check(ctx context.Context, owner Owner, overlap time.Duration, excluded []string) ([]Finding, []Record) {
-	c := &checker{Resource: r, owner: owner, excluded: excluded}
+// Check tries the dialect against the live API, with reads only. It also returns the records that it saw. scrub gives what
+// would be stored of a record.
+func (r *Resource) Check(ctx context.Context, owner Owner, overlap time.Duration, scrub func(record string) string) ([]Finding, []Record) {
+	c := &checker{Resource: r, owner: owner, scrub: scrub}
 	var err error
 	if c.sample, c.whole, err = c.some(ctx, Query{}, samplePages); err != nil {
 		c.say(Fail, "the list: %v", err)
 		return c.findings, nil
 	}
 	c.say(Pass, "the list answers")
+	if r.Parent == nil && r.IgnoresToken(ctx) {
+		c.say(Note, "the list is the same with no token and with a wrong one, so this may be only its public part (check %s)", r.dialect.Auth.settings())
+	}
 	if len(c.sample) == 0 {
 		c.say(Note, "the list is empty, so nothing else can be checked: add a few records and run check again")
 	} else if c.records(overlap) {
@@ -114,14 +115,36 @@ func (c *checker) records(overlap time.Duration) bool {
 
 func byStamp(a, b Record) int { return a.Stamp.Compare(b.Stamp) }
 
+// IgnoresToken reports whether the list answers alike with the token, with none, and with a wrong one.
+func (r *Resource) IgnoresToken(ctx context.Context) bool {
+	auth := r.dialect.Auth
+	if auth.Type == AuthNone || auth.Type == AuthOAuth2 || r.client.credentials.Load().token(auth) == "" {
+		return false
+	}
+	wrong := auth
+	wrong.Token = "not-the-token"
+	var first []any
+	for _, auth := range []Auth{auth, {Type: AuthNone}, wrong} {
+		answer, err := newLister(r.client, auth, r.list.List, "list", r.list.idPath, nil).fetch(ctx, Query{}, position{size: r.list.Size})
+		shown := []any{answer.find(guessTotal(answer)).Int(), answer.items}
+		if err != nil || first != nil && !reflect.DeepEqual(first, shown) {
+			return false
+		}
+		first = shown
+	}
+	return true
+}
+
 // paging reads the start of the list again in small pages, which must give the same records.
 func (c *checker) paging(ctx context.Context) {
 	if c.list.Paging == PagingNone {
 		if answer, err := c.list.fetch(ctx, Query{Owner: c.owner}, position{}); err == nil {
 			if paging, _, _ := guessNext(answer); paging != "" {
 				c.say(Fail, "the answer points to a next page (check %s)", c.list.suggestPaging(answer))
+				return
 			}
 		}
+		c.say(Note, "no paging: the %d records of one answer count as all; if the API has pages, set list.paging, and list.total to prove it", len(c.sample))
 		return
 	}
 	if len(c.sample) < 3 {
@@ -136,7 +159,7 @@ func (c *checker) paging(ctx context.Context) {
 	case err != nil:
 		c.say(Fail, "paging: %v", err)
 	case missed || whole && len(small) < len(c.sample):
-		c.say(Fail, "small pages give other records than large ones (check list.paging, list.page_param, list.first_page and list.more)")
+		c.say(Fail, "small pages give other records than large ones (check %s, list.page_param and list.more)", c.list.pagingKeys())
 	case c.list.Paging == PagingPage && c.hasEarlierPage(ctx):
 		c.say(Fail, "there is a page before the first (check list.first_page, which should perhaps be %d)", c.list.FirstPage-1)
 	case c.whole:
@@ -169,72 +192,10 @@ func spread(records []Record) []Record {
 	return slices.CompactFunc([]Record{records[0], records[len(records)/2], records[len(records)-1]}, func(a, b Record) bool { return a.Key == b.Key })
 }
 
-func (c *checker) get(ctx context.Context) {
-	if c.getPath == "" || c.Parent != nil && !c.Thin() {
-		return
-	}
-	for _, listed := range spread(c.sample) {
-		id := ownID(listed.Key, c.Parent != nil)
-		got, err := c.Get(ctx, id, c.address(id, listed.JSON, c.owner), false)
-		if err != nil && !listed.Deleted {
-			c.say(Fail, `the GET of a listed record: %v; if the API has none, set get.path = ""`, err)
-			return
-		}
-		fields := slices.DeleteFunc(differingFields(listed.JSON, got.JSON), func(name string) bool { return slices.Contains(c.excluded, name) })
-		if err == nil && len(fields) > 0 && got.Stamp.Equal(listed.Stamp) && !c.Thin() {
-			c.say(Fail, "the GET and the list differ in %s, so the row would swing between them (set list.thin = true, or make them equal with get.query or exclude)",
-				strings.Join(fields[:min(len(fields), 5)], ", "))
-			return
-		}
-	}
-	c.say(Pass, "a GET returns the listed record")
-	address := fill(c.getPath, func(field string) string {
-		if strings.HasPrefix(field, "parent.") {
-			return c.owner.field(field)
-		}
-		return unusedID(scalar(gjson.Get(c.sample[0].JSON, strings.Replace(field, "id", c.dialect.Record.ID, oneIf(field == "id")))))
-	})
-	switch _, err := c.Get(ctx, "unused", address, false); {
-	case IsGone(err):
-		c.say(Pass, "a missing id gives 404")
-	case statusOf(err) == 400 || statusOf(err) == 422:
-		c.say(Note, "an invented id was refused as malformed, so 404 could not be tried")
-	default:
-		c.say(Fail, `a missing id does not give 404, so no delete could be confirmed (set get.path = "" to let sweeps decide)`)
-	}
-}
-
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
-// unusedID has the form of a real id, since many APIs refuse another form with 400.
-func unusedID(real string) string {
-	if strings.Trim(real, "0123456789") == "" && len(real) < 10 {
-		return "2147483000"
-	}
-	return real[:max(0, len(real)-8)] + "90817263"[max(0, 8-len(real)):]
-}
-
-func differingFields(a, b string) (fields []string) {
-	first, second := gjson.Parse(a).Map(), gjson.Parse(b).Map()
-	both := maps.Clone(first)
-	maps.Copy(both, second)
-	for _, name := range slices.Sorted(maps.Keys(both)) {
-		if first[name].Exists() != second[name].Exists() || !reflect.DeepEqual(first[name].Value(), second[name].Value()) {
-			fields = append(fields, name)
-		}
-	}
-	return fields
-}
-
 // limits says which parts of the promise this API weakens.
 func (c *checker) limits() {
 	if c.Parent != nil {
-		c.say(Note, "nested: a change that touches neither the parent nor a webhook waits for the audit")
+		c.say(Note, "nested: a change that touches neither the parent nor a webhook waits for the audit; its list stands in for GETs")
 	} else if !c.Bounded() {
 		c.say(Note, "no bound: every poll reads the whole list, so give a large one a slower `poll`")
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func failures(t *testing.T, client *api.Client, dialect api.Dialect) string {
-	findings, _ := client.Resource("things", dialect, nil).Check(t.Context(), api.Owner{}, time.Minute, nil)
+	findings, _ := client.Resource("things", dialect, nil).Check(t.Context(), api.Owner{}, time.Minute, strings.Clone)
 	if findings = slices.DeleteFunc(findings, func(f api.Finding) bool { return f.Verdict != api.Fail }); len(findings) == 0 {
 		return ""
 	}
@@ -89,13 +89,30 @@ func TestCheckNoticesABadTokenAndAMissing404(t *testing.T) {
 	}
 }
 
+func TestCheckNoticesAFieldThatChangesWithEveryRead(t *testing.T) {
+	reads := 0
+	client := connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reads++
+		record := fmt.Sprintf(`{"id":"a","updated_at":"2026-01-02T00:00:00Z","views":%d}`, reads)
+		if strings.HasSuffix(r.URL.Path, "/things") {
+			record = `{"data":[` + record + `],"has_more":false}`
+		}
+		says(record)(w, r)
+	}))
+	dialect := api.DefaultDialect()
+	dialect.List.Since, dialect.List.Thin = "", true
+	if failed := failures(t, client, dialect); !strings.Contains(failed, "differ in views") || !strings.Contains(failed, "`exclude`") {
+		t.Errorf("got %q", failed)
+	}
+}
+
 func TestWhatInitInfersReadsTheWholeList(t *testing.T) {
 	for name, truth := range sandbox.Dialects() {
 		if truth.List.Method == http.MethodPost {
 			continue // init starts from a URL, which has no body
 		}
 		client := connect(t, seeded(truth, 25, 90))
-		guess, err := client.Infer(t.Context(), api.Auth{Type: api.AuthBearer}, "/public/v1/things", nil)
+		guess, err := client.Infer(t.Context(), []api.Auth{{Type: api.AuthBearer}}, "/public/v1/things", nil)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}

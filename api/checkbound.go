@@ -58,14 +58,20 @@ func (c *checker) boundAt(ctx context.Context, pivot Record) bool {
 		return true
 	}
 	if before, _ := from(-slack); !at && before {
-		c.say(Fail, "a record at the very bound is left out (set list.bound_inclusive = false; if it is, the API rounds: set list.bound_format = \"2006-01-02T15:04:05Z07:00\")")
+		advice := "check that list.since goes by update and not by creation; if it does, the API rounds, and list.bound_format needs fewer digits"
+		if c.list.BoundInclusive {
+			advice = "set list.bound_inclusive = false"
+		}
+		c.say(Fail, "a record at the very bound is left out (%s)", advice)
 		return false
 	}
 	// Zones differ by quarters of an hour, within a day either way.
 	const step, steps = 15 * time.Minute, 2 * 24 * 4
 	edge := sort.Search(steps, func(i int) bool { listed, _ := from(time.Duration(i-steps/2)*step + slack); return !listed })
 	if off := time.Duration(edge-steps/2) * step; edge > 0 && edge < steps && off != 0 {
-		c.say(Fail, "the bound is %s off against the records' update times (check list.bound_zone and record.time_zone)", off)
+		_, sent := pivot.Stamp.In(c.list.bounds.zone).Zone()
+		c.say(Fail, "the bound is %s off against the records' update times (check list.bound_zone, which should perhaps be a zone at UTC%s; else list.bound_format and record.time_zone)",
+			off, pivot.Stamp.In(time.FixedZone("", sent+int(off.Seconds()))).Format("-07:00"))
 	} else {
 		c.say(Fail, "the bound does not go by the records' update time (check list.since, list.bound_format and record.updated)")
 	}

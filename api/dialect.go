@@ -31,6 +31,7 @@ type List struct {
 	FirstPage   int    `toml:"first_page"`
 	Next        string `toml:"next"`
 	More        string `toml:"more"`
+	Total       string `toml:"total"`
 	SizeParam   string `toml:"size_param"`
 	Size        int    `toml:"size"`
 	CursorAlone bool   `toml:"cursor_alone"`

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -155,4 +156,25 @@ func guessNext(answer listAnswer) (paging, next, more string) {
 func (l *lister) suggestPaging(answer listAnswer) string {
 	paging, next, _ := guessNext(answer)
 	return l.key("paging") + suggest(paging, paging != "" && paging != l.Paging) + ", " + l.key("next") + suggest(next, next != "" && next != l.Next)
+}
+
+// guessTotal finds where an answer counts the whole list.
+func guessTotal(answer listAnswer) (total string) {
+	plausible := func(path string) bool {
+		n, err := strconv.Atoi(scalar(answer.find(path)))
+		return total == "" && err == nil && n >= len(answer.items)
+	}
+	for _, header := range []string{"X-Total-Count", "X-Total", "X-WP-Total", "X-Pagination-Total-Count", "Total-Count", "Total"} {
+		if plausible("header:" + header) {
+			total = "header:" + header
+		}
+	}
+	for _, words := range [][]string{{"total", "totalcount", "totalitems", "totalresults", "totalelements", "totalsize", "totalentries", "totalrecords"}, {"count"}} {
+		eachField(gjson.Parse(answer.envelope), 3, func(path, name string, _ gjson.Result) {
+			if slices.Contains(words, folded(name)) && plausible(path) {
+				total = path
+			}
+		})
+	}
+	return total
 }

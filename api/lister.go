@@ -57,7 +57,16 @@ type listAnswer struct {
 	next     string // the cursor or URL that the answer gave
 	decided  bool   // the answer itself says whether more follows
 	more     bool
+	total    int  // of the whole list, or 0 if the answer does not say
 	overlaps bool // its items need not follow those of earlier pages
+}
+
+// find follows a path in the envelope, or header:Name.
+func (a listAnswer) find(path string) gjson.Result {
+	if name, ok := strings.CutPrefix(path, "header:"); ok && a.header.Get(name) != "" {
+		return gjson.Result{Type: gjson.String, Str: a.header.Get(name)}
+	}
+	return gjson.Get(a.envelope, path)
 }
 
 func (l *lister) key(name string) string { return l.table + "." + name }
@@ -107,21 +116,19 @@ func (l *lister) split(call *call) (listAnswer, error) {
 		envelope = envelope[:list.Index] + "[]" + envelope[list.Index+len(list.Raw):]
 	}
 	answer.envelope = envelope
-	find := func(path string) gjson.Result {
-		if name, ok := strings.CutPrefix(path, "header:"); ok && call.answered.Get(name) != "" {
-			return gjson.Result{Type: gjson.String, Str: call.answered.Get(name)}
-		}
-		return gjson.Get(envelope, path)
-	}
 	switch l.Paging {
 	case PagingLink:
 		answer.next, answer.decided = nextLink(call.answered.Values("Link")), call.answered.Get("Link") != ""
 	case PagingCursor, PagingNextURL:
-		next := find(l.Next)
+		next := answer.find(l.Next)
 		answer.next, answer.decided = scalar(next), next.Exists()
+	case PagingNone: // a list that was short when it was described may have outgrown its page
+		paging, _, _ := guessNext(answer)
+		answer.more = paging == PagingLink || paging == PagingNextURL || scalar(answer.find(l.Next)) != ""
 	}
-	answer.more = answer.next != ""
-	if flag := find(strings.TrimPrefix(l.More, "!")); l.More != "" && flag.Exists() {
+	answer.total = int(answer.find(l.Total).Int())
+	answer.more = answer.more || answer.next != ""
+	if flag := answer.find(strings.TrimPrefix(l.More, "!")); l.More != "" && flag.Exists() {
 		answer.more, answer.decided = truthy(flag) != strings.HasPrefix(l.More, "!"), true
 	}
 	return answer, nil
@@ -129,10 +136,11 @@ func (l *lister) split(call *call) (listAnswer, error) {
 
 func (l *lister) request(query Query, place position) (*call, error) {
 	path := fill(l.Path, query.Owner.field)
-	if path == "" {
-		return nil, malformed(l.key("path"), "a field that the path needs is missing")
+	fixed, whole := query.Owner.fillQuery(l.Query)
+	if path == "" || !whole {
+		return nil, malformed(l.key("path")+" and "+l.key("query"), "a field that the request needs is missing")
 	}
-	filtered, fixed := !l.CursorAlone || place.value == "", l.Query
+	filtered := !l.CursorAlone || place.value == ""
 	if !filtered {
 		fixed = nil
 	}

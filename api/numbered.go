@@ -25,6 +25,7 @@ type numbered struct {
 	size      int  // the size that it had
 	rigid     bool // windows cannot overlap, so each page is followed by the one before it again
 
+	doubts        int             // how often checkOrder has looked again
 	recent, older map[uint64]bool // the items read last, in two generations to bound memory
 	ahead         map[window]chan fetched
 }
@@ -49,7 +50,7 @@ func (n *numbered) walk(ctx context.Context, first listAnswer, emit func(listAns
 	n.size, n.recent, n.ahead = len(first.items), map[uint64]bool{}, map[window]chan fetched{}
 	n.remember(first)
 	if n.size >= 4 && (n.byOffset || n.SizeParam != "" && n.size <= n.asked) {
-		if err := n.walkOverlapping(ctx, emit); err != nil || !n.rigid {
+		if err := n.walkOverlapping(ctx, first, emit); err != nil || !n.rigid {
 			return err
 		}
 		n.recent, n.older = map[uint64]bool{}, nil
@@ -59,8 +60,9 @@ func (n *numbered) walk(ctx context.Context, first listAnswer, emit func(listAns
 }
 
 // walkOverlapping sets rigid, and gives up, if the server does not cut windows as asked.
-func (n *numbered) walkOverlapping(ctx context.Context, emit func(listAnswer) error) error {
+func (n *numbered) walkOverlapping(ctx context.Context, first listAnswer, emit func(listAnswer) error) error {
 	read, joined, missed, idle := n.size, 1, 0, 0
+	before := n.sight(window{0, n.size}, first)
 	unjoined := map[window]int{} // since anything new was read
 	for {
 		w := n.windowAt(read)
@@ -85,6 +87,11 @@ func (n *numbered) walkOverlapping(ctx context.Context, emit func(listAnswer) er
 		if idle++; len(news.items) > 0 {
 			idle, joined = 0, joined+1
 			clear(unjoined)
+			now := n.sight(w, answer)
+			if err := n.checkOrder(ctx, before, now, joined); err != nil {
+				return err
+			}
+			before = now
 		}
 		last := !answer.more
 		if !answer.decided {

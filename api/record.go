@@ -34,17 +34,6 @@ type Record struct {
 	Listed time.Time
 }
 
-var parentEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
-
-// NestedKey identifies a record whose id is unique only within its parent. An empty id stands for all of the parent's.
-func NestedKey(parent, id string) string { return parentEscaper.Replace(parent) + "/" + id }
-
-// SplitKey undoes NestedKey.
-func SplitKey(key string) (parent, id string) {
-	parent, id, _ = strings.Cut(key, "/")
-	return strings.ReplaceAll(strings.ReplaceAll(parent, "%2F", "/"), "%25", "%"), id
-}
-
 func (r *Resource) decode(text string, began time.Time) Record {
 	id := gjson.Get(text, r.dialect.Record.ID)
 	record := Record{Key: scalar(id), JSON: text, Began: began, Deleted: r.isDeleted(text)}

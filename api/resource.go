@@ -81,16 +81,6 @@ func (r *Resource) address(id, record string, owner Owner) string {
 	})
 }
 
-// Owner is the parent record whose nested records are read.
-type Owner struct{ ID, JSON string }
-
-func (o Owner) field(name string) string {
-	if name == "parent.id" {
-		return o.ID
-	}
-	return scalar(gjson.Get(o.JSON, strings.TrimPrefix(name, "parent.")))
-}
-
 // Query selects part of a list.
 type Query struct {
 	From, Until time.Time // both inclusive, and zero for no limit. A list may return more than they ask for.

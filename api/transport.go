@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -60,7 +59,7 @@ func (t transport) token(ctx context.Context, auth Auth) (string, error) {
 	if auth.Type == AuthOAuth2 {
 		return t.grant(auth).accessToken(ctx, credentials)
 	}
-	return cmp.Or(credentials.Expand(auth.Token), credentials.Token), nil
+	return credentials.token(auth), nil
 }
 
 // pace pauses all requests if the answer asks for it, and reports whether this one was refused as too many.

@@ -39,8 +39,8 @@ func Under(table string, mistakes []Mistake) []Mistake {
 func (d Dialect) Mistakes(nested bool) []Mistake {
 	mistakes := slices.Concat(
 		Under("auth", d.Auth.Mistakes()), Under("list", d.List.mistakes()),
-		Unless(nested == strings.Contains(d.List.Path, "{parent."), "list.path",
-			"a nested resource needs both `parent` and a field of it in the path, such as /orders/{parent.id}/refunds"),
+		Unless(nested == (d.List.parentPlaceholders() != nil), "list.path",
+			"a nested resource needs both `parent` and a field of it in list.path or list.query, such as /orders/{parent.id}/refunds"),
 		Unless(d.Get.Path == "" || placeholder.MatchString(strings.NewReplacer("{list}", "", "{resource}", "").Replace(d.Get.Path)),
 			"get.path", `needs a field of the record, such as {id}, or "" if the API has no GET`),
 		Unless(!d.List.Thin || d.Get.Path != "", "list.thin", "needs get.path, to read the whole record"),
@@ -70,6 +70,10 @@ func (f Feed) Mistakes() []Mistake {
 func (e Envelope) Mistakes() []Mistake { return timeMistakes("time_format", e.TimeFormat, "", "UTC") }
 
 func (l List) mistakes() []Mistake {
+	// The bound takes the place of a fixed parameter of its name. That may be a bound itself, but any other filter would be lost.
+	fixed := l.Query[l.Since]
+	start, _, _ := strings.Cut(l.BoundTemplate, "{}")
+	keepsFilter := l.BoundIn != inQuery || strings.Contains(l.BoundTemplate, fixed) || strings.HasPrefix(fixed, start)
 	return slices.Concat(
 		Unless(strings.HasPrefix(l.Path, "/"), "path", "must begin with /"),
 		Unless(!strings.Contains(l.Path, "?"), "path", "cannot hold parameters: put them in `query`"),
@@ -81,6 +85,7 @@ func (l List) mistakes() []Mistake {
 		Unless(l.Body == "" || gjson.Valid(l.Body) && gjson.Parse(l.Body).IsObject(), "body", "must be a JSON object"),
 		Unless(l.Method == http.MethodPost || l.Body == "" && l.BoundIn != inBody && l.PagingIn != inBody, "method", `must be "POST" to send a body`),
 		Unless(l.BoundTemplate == "" || strings.Contains(l.BoundTemplate, "{}"), "bound_template", "needs {} where the time goes"),
+		Unless(keepsFilter, "bound_template", fmt.Sprintf("replaces the parameter %s of `query`, so it has to repeat that filter", l.Since)),
 		Unless(l.Size > 0, "size", "must be at least 1"),
 		Unless(l.Next != "" || l.Paging != PagingCursor && l.Paging != PagingNextURL, "next", "cannot be empty with this paging"),
 		timeMistakes("bound_format", l.BoundFormat, "bound_zone", l.BoundZone),

@@ -123,11 +123,12 @@ func unreachable(err error) error {
 
 // The SQLSTATE codes that callers tell apart.
 const (
-	UniqueViolation  = "23505"
-	Deadlock         = "40P01"
-	LockNotAvailable = "55P03"
-	UndefinedColumn  = "42703"
-	UndefinedTable   = "42P01"
+	UniqueViolation   = "23505"
+	Deadlock          = "40P01"
+	LockNotAvailable  = "55P03"
+	UndefinedColumn   = "42703"
+	UndefinedFunction = "42883"
+	UndefinedTable    = "42P01"
 )
 
 // Code is the SQLSTATE of an error from the server, and "" for any other.

@@ -40,7 +40,7 @@ func (e *Engine) Check(ctx context.Context, resources []string, webhooks bool, r
 			continue
 		}
 		var findings []api.Finding
-		findings, samples[r.Name] = e.checkResource(ctx, e.Resources[i], samples[r.Parent], r.Exclude)
+		findings, samples[r.Name] = e.checkResource(ctx, e.Resources[i], samples[r.Parent], store.Scrubber(r.Spec))
 		for _, finding := range findings {
 			say(r.Name, finding)
 		}
@@ -79,13 +79,16 @@ func (e *Engine) checkDatabase(ctx context.Context, say say) (mirrored bool) {
 	return mirrored
 }
 
-func (e *Engine) checkResource(ctx context.Context, r *api.Resource, parents []api.Record, excluded []string) (findings []api.Finding, sample []api.Record) {
+func (e *Engine) checkResource(ctx context.Context, r *api.Resource, parents []api.Record, scrub func(string) string) (findings []api.Finding, sample []api.Record) {
 	if r.Parent == nil {
-		return r.Check(ctx, api.Owner{}, e.config.Overlap, excluded)
+		return r.Check(ctx, api.Owner{}, e.config.Overlap, scrub)
 	}
 	findings = []api.Finding{{Verdict: api.Note, Text: "there is no parent record to try it with"}}
-	for _, parent := range parents[:min(len(parents), checkedParents)] {
-		findings, sample = r.Check(ctx, api.Owner{ID: parent.Key, JSON: parent.JSON}, e.config.Overlap, excluded)
+	for i, parent := range parents[:min(len(parents), checkedParents)] {
+		findings, sample = r.Check(ctx, api.Owner{ID: parent.Key, JSON: parent.JSON}, e.config.Overlap, scrub)
+		if other := parents[(i+1)%len(parents)]; len(sample) > 0 && other.Key != parent.Key && r.ListsAlso(ctx, api.Owner{ID: other.Key, JSON: other.JSON}, sample) {
+			findings = append(findings, api.Finding{Verdict: api.Fail, Text: "two parents have the same records, so the API ignores the parent (check list.query)"})
+		}
 		if len(sample) > 0 || findings[0].Verdict == api.Fail {
 			break
 		}

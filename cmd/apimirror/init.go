@@ -86,7 +86,10 @@ func (a *app) writeConfig(text, next string) error {
 	return err
 }
 
-var notInName = regexp.MustCompile(`^[^a-z]+|[^a-z0-9]+`)
+var (
+	notInName = regexp.MustCompile(`^[^a-z]+|[^a-z0-9]+`)
+	vagueEnd  = regexp.MustCompile(`(/records|/search|/list)?(\.json|/)?$`)
+)
 
 // usualAuths are tried in turn when the user names none.
 var usualAuths = []api.Auth{
@@ -126,27 +129,23 @@ func (a *app) infer(ctx context.Context, rawURL string, options initOptions) (st
 	}
 	draft := config.Draft{BaseURL: u.Scheme + "://" + u.Host, CAFile: options.caFile, Name: options.name}
 	if draft.Name == "" {
-		last := strings.TrimSuffix(path.Base(u.Path), ".json")
+		last := path.Base(vagueEnd.ReplaceAllString(u.Path, ""))
 		draft.Name = cmp.Or(strings.Trim(notInName.ReplaceAllString(strings.ToLower(last), "_"), "_"), "records")
 	}
 	roots, err := config.RootCAs(options.caFile)
 	if err != nil {
 		return "", err
 	}
-	var firstErr error
 	client := api.NewClient(api.Options{
 		BaseURL: &url.URL{Scheme: u.Scheme, Host: u.Host}, Concurrency: 1, Timeout: 30 * time.Second, RootCAs: roots, UserAgent: userAgent(),
 	}, api.Credentials{Token: token})
-	for _, auth := range auths {
-		if draft.Dialect, err = client.Infer(ctx, auth, cmp.Or(u.EscapedPath(), "/"), query); err == nil {
-			return draft.Text()
-		}
-		if kind := api.KindOf(err); kind != api.Rejected && kind != api.Refused {
-			return "", fmt.Errorf("read the list: %w", err)
-		}
-		firstErr = cmp.Or(firstErr, err)
+	draft.Dialect, err = client.Infer(ctx, auths, cmp.Or(u.EscapedPath(), "/"), query)
+	if kind := api.KindOf(err); kind == api.Rejected || kind == api.Refused {
+		return "", fmt.Errorf("read the list: %w; is %s set, and does it need --auth-header?", err, config.APIToken)
+	} else if err != nil {
+		return "", fmt.Errorf("read the list: %w", err)
 	}
-	return "", fmt.Errorf("read the list: %w; is %s set, and does it need --auth-header?", firstErr, config.APIToken)
+	return draft.Text()
 }
 
 var secretParam = regexp.MustCompile(`(?i)^(access_?|api_?|auth_?|private_?)?(token|key|secret|password)$`)

@@ -102,7 +102,7 @@ func (*textReport) end(tallies []tally, drift bool, failure error) error {
 	}
 	fmt.Print(output.Grid(rows))
 	if drift {
-		fmt.Println("The mirror differs from the provider. To repair it: apimirror resync")
+		fmt.Println("The mirror differs from the provider. To repair it: apimirror resync, which names the flag for anything that it holds back")
 		return errFound
 	}
 	if failure == nil {

@@ -33,6 +33,8 @@ type Reader struct {
 	Listed atomic.Int64
 	// Polled counts those that polls have read.
 	Polled atomic.Int64
+	// Unlisted counts the rows that the last comparison missed in the list, and found by a GET.
+	Unlisted atomic.Int64
 
 	*Puller
 	table    *store.Table

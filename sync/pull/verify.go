@@ -22,6 +22,7 @@ func (r *Reader) Verify(ctx context.Context, key string, report func(store.Diffe
 	if err := r.learnTime(ctx, r); err != nil {
 		return fmt.Errorf("list %s: %w", r.resource.Name, err)
 	}
+	r.Unlisted.Store(0)
 	c, err := r.table.Compare(ctx)
 	if err != nil {
 		return err
@@ -159,6 +160,9 @@ func (r *Reader) lookAgain(ctx context.Context, c *store.Comparison, differences
 			read, err := r.peek(ctx, d)
 			if err != nil {
 				return err
+			}
+			if d.Kind == store.Extra && !read.Gone && !read.Deleted {
+				r.Unlisted.Add(1)
 			}
 			return note([]store.Read{read})
 		})

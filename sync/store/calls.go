@@ -81,8 +81,7 @@ func (x *txn) withoutReveals(r rules, writes []decision) ([]decision, error) {
 	if err != nil {
 		return nil, err
 	}
-	hidden := newPrivacy(x.revealed, nil, nil)
-	hide := func(record string) string { return hidden.scrub(record, map[string]bool{}) }
+	hide := Scrubber(schema.Spec{Exclude: x.revealed})
 	var changed []int
 	err = x.Select(&changed, "select n from unnest($1::jsonb[], $2::jsonb[]) with ordinality u (old, new, n) where old <> new",
 		schema.Documents(olds, hide), schema.Documents(suspects, func(d decision) string { return hide(d.JSON) }))

@@ -46,6 +46,12 @@ func Unmatched(spec schema.Spec, records []string) []string {
 	return slices.DeleteFunc(slices.Concat(spec.Exclude, spec.Hash), func(path string) bool { return matched[path] })
 }
 
+// Scrubber gives what a spec lets be stored of a record, with hashes under no key.
+func Scrubber(spec schema.Spec) func(record string) string {
+	p := newPrivacy(spec.Exclude, spec.Hash, nil)
+	return func(record string) string { return p.scrub(record, map[string]bool{}) }
+}
+
 // WarnUnmatched logs, once, the exclude and hash paths that no stored record has had: a misspelt one hides nothing.
 func (t *Table) WarnUnmatched(ctx context.Context) error {
 	var paths []string

@@ -54,7 +54,11 @@ func (t *Table) exclusive() schema.Mode { return t.DB.Lock("table " + t.Resource
 func (t *Table) shared() schema.Mode    { return t.DB.SharedLock("table " + t.Resource.Name) }
 
 func (t *Table) do(ctx context.Context, mode schema.Mode, work func(*txn) error) error {
-	return t.DB.Do(ctx, mode, t.within(work))
+	err := t.DB.Do(ctx, mode, t.within(work))
+	if schema.Code(err) == schema.UndefinedFunction { // without the table's lock, ids can change their type after the layout is read
+		return t.DB.Do(ctx, mode, t.within(work))
+	}
+	return err
 }
 
 func (t *Table) doLong(ctx context.Context, mode schema.Mode, work func(*txn) error) error {

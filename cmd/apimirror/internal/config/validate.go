@@ -131,7 +131,7 @@ func (c *Config) resourceMistakes(r *Resource, spec schema.Spec) []api.Mistake {
 	needed = append(needed, api.PathFields(r.Get.Path, "")...)
 	for _, other := range c.Resources {
 		if other.Parent == spec.Name {
-			needed = append(needed, api.PathFields(other.List.Path+other.Get.Path, "parent.")...)
+			needed = append(needed, api.PathFields(strings.Join(other.ParentPlaceholders(), ""), "parent.")...)
 		}
 	}
 	for key, paths := range map[string][]string{"exclude": r.Exclude, "hash": r.Hash, "children": r.Children} {
