@@ -62,6 +62,9 @@ func (r *Resource) CanGet() bool { return r.getPath != "" || r.Parent != nil }
 // Tick is the finest difference between two bounds.
 func (r *Resource) Tick() time.Duration { return r.list.tick() }
 
+// PageSize is the size that a list asks for.
+func (r *Resource) PageSize() int { return r.list.Size }
+
 // AddressFields are the fields, other than the id, that a GET needs.
 func (r *Resource) AddressFields() []string { return r.addressFields }
 

@@ -41,7 +41,7 @@ func (f *Fetcher) serveByList(ctx context.Context, r *Reader, lane store.Lane) {
 
 // listMarked lists from the earliest version that a mark expects. What that does not clear is left to GETs.
 func (r *Reader) listMarked(ctx context.Context) error {
-	marks, from, err := r.table.Listables(ctx)
+	marks, starts, err := r.table.Listables(ctx, r.client.Concurrency())
 	if err != nil || marks == 0 || marks < minListable && r.resource.CanGet() {
 		return err
 	}
@@ -50,9 +50,25 @@ func (r *Reader) listMarked(ctx context.Context) error {
 		if r.resource.CanGet() {
 			w.maxPages = marks / 2
 		}
-	}, store.Span{From: from})
+	}, r.spansFor(marks, starts)...)
 	if errors.Is(err, errEnough) {
 		err = nil
 	}
 	return errors.Join(err, r.table.Unlist(ctx, began))
+}
+
+// spansFor cuts the list where the marks say that its records are. A walk would take several rounds to find that out.
+func (r *Reader) spansFor(marks int, starts []time.Time) []store.Span {
+	if len(starts) == 0 {
+		return []store.Span{{}}
+	}
+	spans, parts := []store.Span{{From: starts[0]}}, min(len(starts), marks/(3*r.resource.PageSize())) // each cut wastes part of a page
+	for i := 1; i < parts && r.resource.Ordered(); i++ {
+		last, cut := &spans[len(spans)-1], starts[i*len(starts)/parts].Truncate(min(r.resource.Tick(), time.Second))
+		if cut.Sub(last.From) >= r.resource.Tick() {
+			last.To = cut
+			spans = append(spans, store.Span{From: cut})
+		}
+	}
+	return spans
 }

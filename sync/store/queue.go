@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lib/pq"
+
 	"github.com/apimirror/apimirror/schema"
 )
 
@@ -90,8 +92,9 @@ func (t *Table) Release(ctx context.Context, keys []string) error {
 	return err
 }
 
-// Listables clears the listable marks that need no read. It counts the rest, and gives the time from which a list must begin.
-func (t *Table) Listables(ctx context.Context) (n int, from time.Time, err error) {
+// Listables clears the listable marks that need no read. It counts the rest, and cuts the versions that they expect into
+// equal parts. It gives the start of each, so a list must begin at the first.
+func (t *Table) Listables(ctx context.Context, parts int) (n int, starts []time.Time, err error) {
 	err = t.do(ctx, schema.Lookups+schema.Volatile, func(x *txn) error {
 		const listable = "m.resource = $1 and m.lane = 1 and m.due_at is not null"
 		err := x.run("delete from marks where ctid = any(array(select m.ctid from marks m where "+listable+" and "+x.overtakenSQL("$2")+" for update skip locked))",
@@ -99,12 +102,17 @@ func (t *Table) Listables(ctx context.Context) (n int, from time.Time, err error
 		if err != nil {
 			return err
 		}
-		var earliest schema.Time
-		err = x.QueryRow("select count(*), min(greatest(expect, guess)) from marks m where "+listable, x.Name).Scan(&n, &earliest)
-		from = earliest.Time
+		var micros pq.Int64Array
+		err = x.QueryRow(`
+			select count(*), percentile_disc(array(select generate_series(0, $2::int - 1) / $2::int::float8))
+				within group (order by (extract(epoch from greatest(expect, guess)) * 1e6)::bigint)
+			from marks m where `+listable, x.Name, parts).Scan(&n, &micros)
+		for _, at := range micros {
+			starts = append(starts, time.UnixMicro(at))
+		}
 		return err
 	})
-	return n, from, err
+	return n, starts, err
 }
 
 // Unlist leaves to GETs the listable marks that a list, begun at the given time, has not cleared.
