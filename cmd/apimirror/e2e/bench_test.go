@@ -161,6 +161,14 @@ func BenchmarkLoad(b *testing.B) {
 	load("one-stamp", plain, 0, nil, func(w *world) {
 		w.Seed("things", 2*n, func(i int) (fields, time.Time) { return typical(i), time.Unix(1.7e9, 0) })
 	})
+	load("bursts-150ms", plain, 0, nil, func(w *world) {
+		start := w.Now().AddDate(-10, 0, 0)
+		w.Seed("things", n, func(i int) (fields, time.Time) { // twenty imports of four minutes each
+			return typical(i), start.AddDate(0, 6*(i/2500), 0).Add(time.Duration(i%2500) * 100 * time.Millisecond)
+		})
+		w.settings["api.concurrency"] = 16
+		w.SetFaults(sandbox.Faults{Latency: 150 * time.Millisecond})
+	})
 	load("300-fields", plain, n/5, func(i int) fields {
 		wide := fields{}
 		for f := range 300 {
