@@ -52,6 +52,7 @@ func (a Auth) Mistakes() []Mistake {
 		OneOf("type", a.Type, AuthBearer, AuthHeader, AuthBasic, AuthQuery, AuthOAuth2, AuthNone),
 		Unless(a.Name != "" || a.Type != AuthHeader && a.Type != AuthQuery, "name", "must name the header or parameter"),
 		Unless(a.Token == Reference.FindString(a.Token), "token", "must be ${VARIABLE}, so that the secret stays out of the file"),
+		Unless(a.Token == "" || a.Type != AuthOAuth2, "token", "has no use with oauth2"),
 		Unless(a.TokenURL != "" || a.Type != AuthOAuth2, "token_url", "is required for oauth2"),
 		Unless(a.ClientID != "" || a.Type != AuthOAuth2, "client_id", "is required for oauth2"))
 }

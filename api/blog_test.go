@@ -121,9 +121,30 @@ func TestAParameterCanSelectAParentsRecords(t *testing.T) {
 			t.Fatal(mistakes)
 		}
 		posts := client.Resource("posts", dialect, client.Resource("authors", api.DefaultDialect(), nil))
-		_, sample := posts.Check(t.Context(), api.Owner{ID: "1"}, time.Minute, strings.Clone)
-		if (len(sample) == 10) == ignored || posts.ListsAlso(t.Context(), api.Owner{ID: "2"}, sample) != ignored {
+		findings, sample := posts.Check(t.Context(), api.Owner{ID: "1"}, time.Minute, strings.Clone)
+		if (len(sample) == 10) == ignored || strings.Contains(fmt.Sprint(findings), "ignores the parameter") != ignored {
 			t.Errorf("%s selected %d posts", param, len(sample))
 		}
+	}
+}
+
+func TestOffsetsFromOneAndEditsBehindAWalkAreNoError(t *testing.T) {
+	fromOne := connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		offset, _ := strconv.Atoi(query.Get("offset"))
+		query.Set("offset", strconv.Itoa(max(0, offset-1)))
+		r.URL.RawQuery = query.Encode()
+		blog{330}.ServeHTTP(w, r)
+	}), func(_ *api.Options, c *api.Credentials) { c.Token = "t" })
+	if listed, err := listAll(fromOne.Resource("posts", blogDialect(func(*api.List) {}), nil)); err != nil || len(listed) != 330 {
+		t.Errorf("offsets from 1: %d posts, %v", len(listed), err)
+	}
+	pages := []string{`[{"id":3},{"id":2}],"next_cursor":"2"`, `[],"next_cursor":null`, `[{"id":1},{"id":3}],"next_cursor":"3"`}
+	edited := connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		says(`{"total":3,"posts":`+pages[0]+"}")(w, r)
+		pages = pages[1:]
+	}))
+	if _, err := listAll(edited.Resource("posts", blogDialect(func(l *api.List) { l.Paging, l.Total = api.PagingCursor, "total" }), nil)); err != nil {
+		t.Errorf("an edit that moved a post to the front: %v", err)
 	}
 }

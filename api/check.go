@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -57,6 +58,7 @@ func (r *Resource) Check(ctx context.Context, owner Owner, overlap time.Duration
 	if len(c.sample) == 0 {
 		c.say(Note, "the list is empty, so nothing else can be checked: add a few records and run check again")
 	} else if c.records(overlap) {
+		c.parentFilter(ctx)
 		c.paging(ctx)
 		c.bound(ctx)
 		c.get(ctx)
@@ -123,9 +125,13 @@ func (r *Resource) IgnoresToken(ctx context.Context) bool {
 	}
 	wrong := auth
 	wrong.Token = "not-the-token"
+	// A client of its own, and little patience: strangers are often told to wait for long.
+	stranger := NewClient(r.client.options, *r.client.credentials.Load())
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
 	var first []any
 	for _, auth := range []Auth{auth, {Type: AuthNone}, wrong} {
-		answer, err := newLister(r.client, auth, r.list.List, "list", r.list.idPath, nil).fetch(ctx, Query{}, position{size: r.list.Size})
+		answer, err := newLister(stranger, auth, r.list.List, "list", r.list.idPath, nil).fetch(ctx, Query{}, position{size: r.list.Size})
 		shown := []any{answer.find(guessTotal(answer)).Int(), answer.items}
 		if err != nil || first != nil && !reflect.DeepEqual(first, shown) {
 			return false
@@ -135,11 +141,27 @@ func (r *Resource) IgnoresToken(ctx context.Context) bool {
 	return true
 }
 
+// parentFilter tries a parameter that selects the parent, since an API may ignore one. It cannot ignore a path.
+func (c *checker) parentFilter(ctx context.Context) {
+	if c.Parent == nil || parentField.MatchString(c.list.Path) {
+		return
+	}
+	invented := c.dialect
+	invented.List.Query = maps.Clone(invented.List.Query)
+	for name, template := range invented.List.Query {
+		invented.List.Query[name] = parentField.ReplaceAllStringFunc(template, func(field string) string { return unusedID(c.owner.field(strings.Trim(field, "{}"))) })
+	}
+	other := &checker{Resource: c.client.Resource(c.Name, invented, c.Parent), owner: c.owner}
+	if records, _, _ := other.some(ctx, Query{}, 1); has(records, c.sample[0]) { // a refusal shows that it is heeded too
+		c.say(Fail, "a parent that does not exist has the same records, so the API ignores the parameter (check list.query)")
+	}
+}
+
 // paging reads the start of the list again in small pages, which must give the same records.
 func (c *checker) paging(ctx context.Context) {
 	if c.list.Paging == PagingNone {
 		if answer, err := c.list.fetch(ctx, Query{Owner: c.owner}, position{}); err == nil {
-			if paging, _, _ := guessNext(answer); paging != "" {
+			if paging, _, _ := guessNext(answer); paging == PagingCursor { // reading has tried the links
 				c.say(Fail, "the answer points to a next page (check %s)", c.list.suggestPaging(answer))
 				return
 			}

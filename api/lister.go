@@ -50,6 +50,7 @@ type position struct {
 // listAnswer is one page, not yet decoded.
 type listAnswer struct {
 	items    []string
+	asked    int // the page size
 	began    time.Time
 	url      *url.URL
 	header   http.Header
@@ -85,6 +86,7 @@ func (l *lister) fetch(ctx context.Context, query Query, place position) (listAn
 		return listAnswer{}, err
 	}
 	answer, err := l.split(call)
+	answer.asked = place.size
 	if n := int64(len(answer.items)); len(call.answer) > 2*comfortablePageBytes {
 		l.size.Store(min(l.size.Load(), max(2, n*comfortablePageBytes/int64(len(call.answer)))))
 	} else if size := l.size.Load(); n == size && len(call.answer) < comfortablePageBytes/4 {
@@ -123,8 +125,9 @@ func (l *lister) split(call *call) (listAnswer, error) {
 		next := answer.find(l.Next)
 		answer.next, answer.decided = scalar(next), next.Exists()
 	case PagingNone: // a list that was short when it was described may have outgrown its page
-		paging, _, _ := guessNext(answer)
-		answer.more = paging == PagingLink || paging == PagingNextURL || scalar(answer.find(l.Next)) != ""
+		paging, path, _ := guessNext(answer)
+		guessed, err := url.Parse(answer.find(path).Str)
+		answer.more = paging == PagingLink || paging == PagingNextURL && err == nil && guessed.Path == call.url.Path || scalar(answer.find(l.Next)) != ""
 	}
 	answer.total = int(answer.find(l.Total).Int())
 	answer.more = answer.more || answer.next != ""

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"maps"
 	"regexp"
 	"slices"
@@ -54,13 +53,4 @@ func (d Dialect) ParentPlaceholders() []string {
 
 func (l List) parentPlaceholders() []string {
 	return parentField.FindAllString(l.Path+strings.Join(slices.Collect(maps.Values(l.Query)), " "), -1)
-}
-
-// ListsAlso reports whether a filter by parameter gives another parent the very same records. A path cannot be ignored.
-func (r *Resource) ListsAlso(ctx context.Context, other Owner, sample []Record) bool {
-	if parentField.MatchString(r.list.Path) {
-		return false
-	}
-	records, _, _ := (&checker{Resource: r, owner: other}).some(ctx, Query{}, samplePages) // an error shows no likeness
-	return slices.EqualFunc(records, sample, func(a, b Record) bool { return a.JSON == b.JSON })
 }

@@ -62,7 +62,7 @@ func (n *numbered) walk(ctx context.Context, first listAnswer, emit func(listAns
 // walkOverlapping sets rigid, and gives up, if the server does not cut windows as asked.
 func (n *numbered) walkOverlapping(ctx context.Context, first listAnswer, emit func(listAnswer) error) error {
 	read, joined, missed, idle := n.size, 1, 0, 0
-	before := n.sight(window{0, n.size}, first)
+	before := sighting{window{0, n.size}, n.identities(first)}
 	unjoined := map[window]int{} // since anything new was read
 	for {
 		w := n.windowAt(read)
@@ -87,7 +87,7 @@ func (n *numbered) walkOverlapping(ctx context.Context, first listAnswer, emit f
 		if idle++; len(news.items) > 0 {
 			idle, joined = 0, joined+1
 			clear(unjoined)
-			now := n.sight(w, answer)
+			now := sighting{w, n.identities(answer)}
 			if err := n.checkOrder(ctx, before, now, joined); err != nil {
 				return err
 			}
@@ -165,7 +165,7 @@ func (n *numbered) walkRigid(ctx context.Context, previous listAnswer, emit func
 		if err != nil {
 			return err
 		}
-		repeated := len(answer.items) > 0 && slices.EqualFunc(answer.items, again.items, func(a, b string) bool { return n.identity(a) == n.identity(b) })
+		repeated := len(answer.items) > 0 && slices.Equal(n.identities(answer), n.identities(again))
 		if repeated && page == 1 {
 			return n.stuck()
 		}
@@ -208,15 +208,23 @@ func pastTheEnd(err error) bool {
 }
 
 // identity includes the update time, since an edit may have moved the item.
-func (n *numbered) identity(item string) uint64 {
+func (l *lister) identity(item string) uint64 {
 	var b strings.Builder
-	for _, value := range gjson.GetMany(item, append([]string{n.idPath}, n.stampPaths...)...) {
+	for _, value := range gjson.GetMany(item, append([]string{l.idPath}, l.stampPaths...)...) {
 		b.WriteString(value.Raw)
 	}
 	if b.Len() == 0 { // with no id, only its content tells it from others
 		return xxhash.Sum64String(item)
 	}
 	return xxhash.Sum64String(b.String())
+}
+
+func (l *lister) identities(answer listAnswer) []uint64 {
+	ids := make([]uint64, len(answer.items))
+	for i, item := range answer.items {
+		ids[i] = l.identity(item)
+	}
+	return ids
 }
 
 func (n *numbered) joins(answer listAnswer) bool {

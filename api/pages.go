@@ -23,10 +23,8 @@ func (l *lister) pages(ctx context.Context, query Query, readAhead bool) iter.Se
 	return func(yield func(listAnswer, error) bool) {
 		var count tally
 		err := l.walk(ctx, query, readAhead, func(answer listAnswer) error {
-			// Some totals ignore the bound.
-			if count.add(answer); !answer.more && query.From.IsZero() && count.short() {
-				return malformed(l.pagingKeys()+"; if the count includes what you may not see, remove "+l.key("total"),
-					"the list has %d items by its own count, but gave %d", count.total, count.items)
+			if err := l.checkTotal(ctx, query, &count, answer); err != nil {
+				return err
 			}
 			if !yield(answer, nil) {
 				return errStopped
@@ -38,20 +36,6 @@ func (l *lister) pages(ctx context.Context, query Query, readAhead bool) iter.Se
 		}
 	}
 }
-
-// tally compares a walk with the total that its answers give. If that changed on the way, it proves nothing.
-type tally struct {
-	items, total int
-	changed      bool
-}
-
-func (t *tally) add(answer listAnswer) {
-	if t.items += len(answer.items); answer.total > 0 {
-		t.total, t.changed = answer.total, t.changed || t.total > 0 && t.total != answer.total
-	}
-}
-
-func (t *tally) short() bool { return !t.changed && t.items < t.total }
 
 // pagingKeys names what to look at when pages leave records out.
 func (l *lister) pagingKeys() string {

@@ -11,23 +11,26 @@ type sighting struct {
 	items []uint64
 }
 
-func (n *numbered) sight(w window, answer listAnswer) sighting {
-	s := sighting{w, make([]uint64, len(answer.items))}
-	for i, item := range answer.items {
-		s.items[i] = n.identity(item)
+// contradicts reports whether two windows share items in a way that no shift of one list explains.
+func (s sighting) contradicts(next sighting) bool {
+	if len(slices.Compact(slices.Sorted(slices.Values(s.items)))) < len(s.items) { // an API that repeats items has no exact places
+		return false
 	}
-	return s
+	return slices.ContainsFunc(next.items, func(id uint64) bool { return slices.Contains(s.items, id) }) && !runsInto(s.items, next.items) && !runsInto(next.items, s.items)
 }
 
-// contradicts reports whether two windows have different items in one place. A short window may have been filtered
-// after it was cut, so its places are unknown.
-func (s sighting) contradicts(next sighting) bool {
-	from, to := max(s.start, next.start), min(s.start+s.size, next.start+len(next.items))
-	return len(s.items) == s.size && from < to && !slices.Equal(s.items[from-s.start:to-s.start], next.items[from-next.start:to-next.start])
+// runsInto reports whether b begins somewhere in a, and goes on like it.
+func runsInto(a, b []uint64) bool {
+	i := slices.Index(a, b[0])
+	if i < 0 {
+		return false
+	}
+	shared := min(len(a)-i, len(b))
+	return slices.Equal(a[i:i+shared], b[:shared])
 }
 
 // checkOrder notices a sort with ties. A database breaks them differently for each window, and so skips records although
-// the windows join. Unlike a shift, that shows again when both are read again. A busy list shifts all the time, so only
+// the windows join. Unlike an edit, that shows again when both are read again. A busy list has many edits, so only
 // some contradictions get that second look.
 func (n *numbered) checkOrder(ctx context.Context, before, now sighting, joined int) error {
 	if !before.contradicts(now) || n.doubts > 3+joined/20 {
@@ -39,7 +42,7 @@ func (n *numbered) checkOrder(ctx context.Context, before, now sighting, joined 
 		if pastTheEnd(err) {
 			return nil
 		}
-		if err != nil || !slices.Equal(s.items, n.sight(s.window, again).items) {
+		if err != nil || !slices.Equal(s.items, n.identities(again)) {
 			return err
 		}
 	}

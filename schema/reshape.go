@@ -160,6 +160,7 @@ type Change struct {
 	Table, Column string
 	From, To      Type
 	KeptAs        string // the old column's name, if something depends on it
+	Foreign       bool   // the mirror did not make the old column
 }
 
 // Swap gives full columns, by their private names, their real ones.
@@ -211,6 +212,7 @@ func (l *Layout) vacate(tx Tx, r *Relation, successor Column) (change Change, er
 	if f := r.part.named(old.Name); old.Type != Text || f == nil || f.Kinds&kindString != 0 || f.pin != "" {
 		change.From = old.Type
 	}
+	change.Foreign = old.State == ""
 	change.KeptAs, err = l.retire(tx, r, old)
 	return change, err
 }

@@ -84,11 +84,8 @@ func (e *Engine) checkResource(ctx context.Context, r *api.Resource, parents []a
 		return r.Check(ctx, api.Owner{}, e.config.Overlap, scrub)
 	}
 	findings = []api.Finding{{Verdict: api.Note, Text: "there is no parent record to try it with"}}
-	for i, parent := range parents[:min(len(parents), checkedParents)] {
+	for _, parent := range parents[:min(len(parents), checkedParents)] {
 		findings, sample = r.Check(ctx, api.Owner{ID: parent.Key, JSON: parent.JSON}, e.config.Overlap, scrub)
-		if other := parents[(i+1)%len(parents)]; len(sample) > 0 && other.Key != parent.Key && r.ListsAlso(ctx, api.Owner{ID: other.Key, JSON: other.JSON}, sample) {
-			findings = append(findings, api.Finding{Verdict: api.Fail, Text: "two parents have the same records, so the API ignores the parent (check list.query)"})
-		}
 		if len(sample) > 0 || findings[0].Verdict == api.Fail {
 			break
 		}

@@ -35,7 +35,7 @@ func (r *Reader) Sweep(ctx context.Context, source store.Source) error {
 		return err
 	}
 	r.Listed.Store(sweep.Read)
-	origin := store.Origin{Source: sweep.Source, Run: sweep.Run, Whole: true}
+	origin := store.Origin{Source: sweep.Source, Run: sweep.Run, Whole: true, LostBefore: sweep.LostBefore.Time}
 	w, err := r.read(ctx, origin, func(w *walk) {
 		w.count = func(records int) { r.Listed.Add(int64(records)) }
 		w.save = func(left []store.Span) error {

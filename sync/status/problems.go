@@ -53,8 +53,8 @@ func (s *Status) diagnoseResource(r Resource) {
 	} else if s.Daemons > 0 {
 		cause = "the daemon has not caught up"
 	}
-	note(&s.Problems, r.Rejected, "token_rejected", r.Name, "renew APIMIRROR_API_TOKEN or the OAuth secrets, then run `systemctl reload apimirror`",
-		"the API rejects the credentials")
+	note(&s.Problems, r.Rejected, "token_rejected", r.Name, "renew APIMIRROR_API_TOKEN, or the secret that its `auth` calls for, then run `systemctl reload apimirror`",
+		"the API rejects the credentials for %s", r.Name)
 	note(&s.Problems, r.Stale && !r.Rejected, "stale", r.Name, "run `apimirror check`, and `systemctl start apimirror` or `apimirror sync`",
 		"%s is not being kept up to date: %s", r.Name, cause)
 	note(&s.Problems, r.Stuck && !r.Stale && !r.Rejected, "job_failing", r.Name, "run `apimirror check`", "work on %s keeps failing: %s", r.Name, cause)

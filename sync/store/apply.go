@@ -22,6 +22,7 @@ type Origin struct {
 	Run        int64     // the sweep that has now seen these records, if any
 	Whole      bool      // they are from a list of everything, so a version that is older than the row's is suspect
 	ListWorked time.Time // when the resource's last successful list began, on this machine's clock
+	LostBefore time.Time // a Sweep's
 }
 
 // Reads wraps the records of a list.

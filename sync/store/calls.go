@@ -102,6 +102,8 @@ func (x *txn) isNews(r rules, d decision, action Action, origin Origin) bool {
 		return d.row != nil && (d.deleteEvent().IsZero() || d.deleteEvent().After(since.Add(-time.Second)))
 	case d.row != nil && (d.row.same || d.row.sealed):
 		return false // a repair of an edit by hand
+	case d.row == nil && d.mark == nil && d.tombstone == nil && d.Stamp.Before(origin.LostBefore):
+		return false // polls have covered its time, so it is one of the rows that were deleted by hand
 	case r.isVersion(d.Stamp) && d.Stamp.After(since), d.mark != nil && d.mark.ChangeAt.After(since):
 		return true
 	case d.row != nil:

@@ -134,7 +134,9 @@ func (t *Table) swap(ctx context.Context, layout *schema.Layout, full []string) 
 			if c.From != "" && c.From != c.To {
 				text = fmt.Sprintf("The column %s.%s changed from %s to %s.", c.Table, c.Column, c.From, c.To)
 			}
-			if c.KeptAs != "" {
+			if c.Foreign {
+				text += fmt.Sprintf(" The old column of that name was made by hand, and stays as %s.", c.KeptAs)
+			} else if c.KeptAs != "" {
 				text += fmt.Sprintf(" A view, index or grant uses the old column, which stays as %s and is still filled.", c.KeptAs)
 			}
 			texts = append(texts, text)

@@ -111,7 +111,10 @@ func (x *txn) defineActions(actions []Action) error {
 		return err
 	}
 	return x.run(`
-		insert into actions (resource, name, trigger, condition) select $1, * from unnest($2::text[], $3::text[], $4::text[])
+		with u as (select * from unnest($2::text[], $3::text[], $4::text[]) u (name, trigger, condition)),
+			outdated as (delete from satisfied where name = any(array(select name from actions a where resource = $1 and not exists (
+				select from u where u.name = a.name and u.trigger = a.trigger and u.condition = a.condition))))
+		insert into actions (resource, name, trigger, condition) select $1, * from u
 		on conflict (name) do update set trigger = excluded.trigger, condition = excluded.condition,
 			error = case when actions.condition = excluded.condition then actions.error else '' end`,
 		x.Name, names, schema.Texts(actions, func(a Action) string { return a.Trigger }), schema.Texts(actions, func(a Action) string { return a.Condition }))

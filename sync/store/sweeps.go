@@ -25,6 +25,8 @@ type Sweep struct {
 	Read    int64
 	Resumed bool
 	Empty   bool // the table was, when this process began it
+	// LostBefore is set if actions watch a table from which rows were deleted by hand. It is the poll's settled cursor.
+	LostBefore schema.Time
 }
 
 // errSweepLost is what a sweep ends with if another took its place, or a crash of the database took what it had seen.
@@ -36,6 +38,9 @@ func (t *Table) BeginSweep(ctx context.Context, source Source) (sweep Sweep, err
 		if x.loadedAt.IsZero() && source != Resync {
 			source = Load
 		}
+		if sweep.LostBefore, err = x.lostBefore(); err != nil {
+			return err
+		}
 		var spans []byte
 		err := x.QueryRow(`
 			select run, source, began, tail, spans, read from sweeps s
@@ -46,7 +51,7 @@ func (t *Table) BeginSweep(ctx context.Context, source Source) (sweep Sweep, err
 			sweep.Resumed = true
 			return errors.Join(err, json.Unmarshal(spans, &sweep.Spans))
 		}
-		sweep = Sweep{Source: source, Began: t.Now(), Spans: []Span{{}}}
+		sweep.Source, sweep.Began, sweep.Spans = source, t.Now(), []Span{{}}
 		sweep.Tail, _ = t.Provider.Range(time.Now())
 		if sweep.Run, err = x.beginRun(); err != nil {
 			return err
@@ -66,6 +71,13 @@ func (t *Table) BeginSweep(ctx context.Context, source Source) (sweep Sweep, err
 	})
 	t.Marked.Ring()
 	return sweep, err
+}
+
+func (x *txn) lostBefore() (settled schema.Time, err error) {
+	if len(x.actions) > 0 {
+		err = x.Get(&settled, "select (select settled from cursors join resources using (name) where name = $1 and rows > (select count(*) from "+x.Main.Table+"))", x.Name)
+	}
+	return settled, err
 }
 
 // sourceOf calls the first sweep a load, also when a resync makes it.

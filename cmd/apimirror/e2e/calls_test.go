@@ -48,6 +48,32 @@ func TestPuttingBackARowThatWasDeletedByHandFiresNothing(t *testing.T) {
 	w.same(3, len(changed.all()))
 }
 
+func TestRefillingAnEmptiedTableFiresNothingForOldRows(t *testing.T) {
+	w := newWorld(t, inDialect("last id, no time"), 3)
+	shop := w.receiver()
+	w.action("new", shop.url, `when = "status = 'new'"`)
+	w.sync()
+	w.exec("truncate mirror.things")
+	w.resync(engine.Resync{})
+	w.put("4", fields{"status": "new"})
+	w.resync(engine.Resync{})
+	w.same("4:new", shop.calls())
+}
+
+func TestAnEditedConditionForgetsWhatSatisfiedTheOldOne(t *testing.T) {
+	w := newWorld(t, sandbox.Options{}, 3)
+	shop := w.receiver()
+	w.action("a", shop.url, whenPaid)
+	w.sync()
+	w.put("1", fields{"status": "paid"})
+	w.sync()
+	w.things = strings.Replace(w.things, "paid", "shipped", 1)
+	w.exec("truncate mirror.things")
+	w.put("1", fields{"status": "shipped"})
+	w.sync()
+	w.same("1:paid 1:shipped", shop.calls())
+}
+
 func TestAChangeThatTheConditionFailedOnIsJudgedAgainBeforeTheNext(t *testing.T) {
 	w := newWorld(t, sandbox.Options{}, 3)
 	w.exec("create table public.limits as select 0 as lowest")

@@ -52,8 +52,31 @@ func (c *Config) mistakes() []api.Mistake {
 			tables[table] = true
 		}
 	}
+	mistakes = append(mistakes, c.oauthMistakes()...)
 	for i, a := range c.Actions {
 		mistakes = append(mistakes, api.Under(fmt.Sprint("actions.", i+1), c.actionMistakes(a, c.Actions[:i]))...)
+	}
+	return mistakes
+}
+
+// oauthMistakes keeps the one client secret and refresh token from going to two servers.
+func (c *Config) oauthMistakes() (mistakes []api.Mistake) {
+	var first api.Auth
+	check := func(table string, auth api.Auth) {
+		if auth.Type != api.AuthOAuth2 {
+			return
+		}
+		if first.Type == "" {
+			first = auth
+		}
+		mistakes = append(mistakes, api.Unless(auth.TokenURL == first.TokenURL && auth.ClientID == first.ClientID, table+".auth.token_url",
+			"all OAuth of one file must have the same token_url and client_id: mirror the other account into another schema")...)
+	}
+	if c.API.Feed.Path != "" {
+		check("api.feed", c.API.Feed.Auth)
+	}
+	for _, name := range c.ResourceNames() {
+		check("resources."+name, c.Resources[name].Auth)
 	}
 	return mistakes
 }
