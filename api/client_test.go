@@ -109,6 +109,25 @@ func TestABadAnswerIsAnErrorAndNeverAnEmptyList(t *testing.T) {
 	}
 }
 
+func TestABoundAlsoSuitsAServerThatComparesTimesAsText(t *testing.T) {
+	for _, stamp := range []string{"2026-01-02T10:00:00Z", "2026-01-02T10:00:00.121Z", "2026-01-02T10:00:00.122500Z"} {
+		r := connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if bound := r.FormValue("updated_after"); stamp <= bound {
+				t.Errorf("the bound %s leaves %s out", bound, stamp)
+			}
+			says(`{"data":[{"id":"a","updated_at":"`+stamp+`"}],"has_more":false}`)(w, r)
+		})).Resource("things", api.DefaultDialect(), nil)
+		from, _ := time.Parse(time.RFC3339, stamp)
+		for range 2 { // before and after it has seen a time
+			for _, err := range r.List(t.Context(), api.Query{From: from}) {
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		}
+	}
+}
+
 func TestACursorOnTheLastPageIsNotFollowed(t *testing.T) {
 	client := connect(t, says(`{"data":[`+one+`],"has_more":false,"next_cursor":"x"}`))
 	if records, err := listAll(client.Resource("things", api.DefaultDialect(), nil)); err != nil || len(records) != 1 || client.Requests() != 1 {

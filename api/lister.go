@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,7 @@ type lister struct {
 	bounds     timeFormat
 
 	size       atomic.Int64 // the page size to ask for
-	fractions  atomic.Bool  // the provider's own times have them, so it should take them in a bound
+	precision  atomic.Int32 // the finest of the provider's own times, which it should take in a bound too
 	pagingSeen atomic.Bool  // an answer has shown that the paging keys are right
 }
 
@@ -72,7 +73,7 @@ func (a listAnswer) find(path string) gjson.Result {
 
 func (l *lister) key(name string) string { return l.table + "." + name }
 
-func (l *lister) tick() time.Duration { return l.bounds.tick(l.fractions.Load()) }
+func (l *lister) tick() time.Duration { return l.bounds.tick(l.precision.Load()) }
 
 func (l *lister) fetch(ctx context.Context, query Query, place position) (listAnswer, error) {
 	call, err := l.request(query, place)
@@ -186,6 +187,10 @@ func (l *lister) boundValues(query Query) (from, until string) {
 		if !l.BoundInclusive {
 			query.From = query.From.Add(-time.Microsecond)
 		}
+		// A server that compares times as text puts 10:00:00.5Z before 10:00:00Z.
+		if l.precision.Load() == unknown && l.BoundFormat == FormatRFC3339 {
+			query.From = query.From.Add(-time.Second)
+		}
 		from = l.boundValue(query.From.Truncate(min(tick, time.Second)))
 	}
 	if !query.Until.IsZero() {
@@ -198,10 +203,7 @@ func (l *lister) boundValues(query Query) (from, until string) {
 }
 
 func (l *lister) boundValue(t time.Time) string {
-	if l.BoundTemplate == "" {
-		return l.bounds.format(t)
-	}
-	return strings.ReplaceAll(l.BoundTemplate, "{}", l.bounds.format(t))
+	return strings.ReplaceAll(cmp.Or(l.BoundTemplate, "{}"), "{}", l.bounds.format(t, l.precision.Load()))
 }
 
 // set adds a parameter, unless its name or value is empty.

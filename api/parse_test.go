@@ -79,7 +79,7 @@ func TestALocalBoundSkipsNothingWhenClocksGoBack(t *testing.T) {
 	format := newTimeFormat(time.DateTime, "Europe/Berlin")
 	for at := time.Date(2026, 10, 24, 23, 0, 0, 0, time.UTC); at.Hour() != 4; at = at.Add(20 * time.Minute) {
 		for later := at.Add(20 * time.Minute); later.Before(at.Add(3 * time.Hour)); later = later.Add(20 * time.Minute) {
-			if later.In(format.zone).Format(time.DateTime) == format.format(at) {
+			if later.In(format.zone).Format(time.DateTime) == format.format(at, millis) {
 				t.Errorf("the bound for %s can be read as %s", at, later)
 			}
 		}
@@ -93,7 +93,7 @@ func FuzzTimes(f *testing.F) {
 		for _, name := range timeFormats {
 			format := newTimeFormat(name, "UTC")
 			at, ok := format.parse(text)
-			if back, again := format.parse(format.format(at)); ok && (at.IsZero() || !again || back.After(at)) {
+			if back, again := format.parse(format.format(at, millis)); ok && (at.IsZero() || !again || back.After(at)) {
 				t.Errorf("%s: %q is %s, whose bound is %s", name, text, at, back)
 			}
 		}

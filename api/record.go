@@ -61,8 +61,8 @@ const noID = "(no id) "
 func (r *Resource) Stamp(record string) time.Time {
 	for _, path := range r.stampPaths {
 		if stamp, ok := r.stamps.parse(scalar(gjson.Get(record, path))); ok {
-			if stamp.Nanosecond() >= int(time.Millisecond) && !r.list.fractions.Load() {
-				r.list.fractions.Store(true)
+			if precision := precisionOf(stamp); precision > r.list.precision.Load() {
+				r.list.precision.Store(precision)
 			}
 			return stamp
 		}

@@ -49,23 +49,42 @@ func parseEpoch(text string, digitsToMicros int) (time.Time, error) {
 	if _, err := strconv.ParseInt(whole, 10, 64); err != nil {
 		return time.Time{}, err
 	}
-	micros, err := strconv.ParseInt(whole+(fraction + "000000")[:digitsToMicros], 10, 64)
-	return time.UnixMicro(micros), err
+	shifted, err := strconv.ParseInt(whole+(fraction + "000000")[:digitsToMicros], 10, 64)
+	return time.UnixMicro(shifted), err
 }
 
 func (f timeFormat) numeric() bool {
 	return f.name == FormatEpochSeconds || f.name == FormatEpochMillis
 }
 
-// format rounds down.
-func (f timeFormat) format(t time.Time) string {
+// The precisions of a provider's times.
+const (
+	unknown int32 = iota
+	seconds
+	millis
+	micros
+)
+
+func precisionOf(t time.Time) int32 {
+	switch fraction := time.Duration(t.Nanosecond()); {
+	case fraction < time.Millisecond: // parse gives the year 1 a microsecond
+		return seconds
+	case fraction%time.Millisecond == 0:
+		return millis
+	default:
+		return micros
+	}
+}
+
+// format rounds down. It writes as many digits as the provider does, for a server that compares times as text.
+func (f timeFormat) format(t time.Time, precision int32) string {
 	switch f.name {
 	case FormatEpochSeconds:
 		return strconv.FormatInt(t.Unix(), 10)
 	case FormatEpochMillis:
 		return strconv.FormatInt(t.UnixMilli(), 10)
 	case FormatRFC3339:
-		return t.In(f.zone).Format("2006-01-02T15:04:05.999Z07:00")
+		return t.In(f.zone).Format("2006-01-02T15:04:05" + map[int32]string{millis: ".000", micros: ".000000"}[precision] + "Z07:00")
 	}
 	text := t.In(f.zone).Format(f.name)
 	// A local time in the hour that repeats in autumn may be read as the later one, which would skip an hour.
@@ -76,9 +95,9 @@ func (f timeFormat) format(t time.Time) string {
 }
 
 // tick is the finest step that a bound in this format can express.
-func (f timeFormat) tick(fractions bool) time.Duration {
+func (f timeFormat) tick(precision int32) time.Duration {
 	switch {
-	case f.name == FormatEpochMillis, f.name == FormatRFC3339 && fractions, strings.Contains(f.name, "05.000"):
+	case f.name == FormatEpochMillis, f.name == FormatRFC3339 && precision >= millis, strings.Contains(f.name, "05.000"):
 		return time.Millisecond
 	case f.name == FormatEpochSeconds, f.name == FormatRFC3339, strings.Contains(f.name, "05"):
 		return time.Second
