@@ -195,14 +195,7 @@ func (c *checker) paging(ctx context.Context) {
 func (c *checker) hasEarlierPage(ctx context.Context) bool {
 	place := position{param: c.list.pageParam(), value: fmt.Sprint(c.list.FirstPage), numeric: true, size: 1}
 	answer, err := c.list.fetch(ctx, Query{Owner: c.owner}, place)
-	return err == nil && len(answer.items) > 0 && c.decode(answer.items[0], time.Time{}).Key != ownID(c.sample[0].Key, c.Parent != nil)
-}
-
-func ownID(key string, nested bool) string {
-	if nested {
-		_, key = SplitKey(key)
-	}
-	return key
+	return err == nil && len(answer.items) > 0 && c.decode(answer.items[0], time.Time{}).Key != c.OwnID(c.sample[0].Key)
 }
 
 func has(records []Record, wanted Record) bool {

@@ -15,7 +15,7 @@ func (c *checker) get(ctx context.Context) {
 		return
 	}
 	for _, listed := range spread(c.sample) {
-		id := ownID(listed.Key, c.Parent != nil)
+		id := c.OwnID(listed.Key)
 		address := c.address(id, listed.JSON, c.owner)
 		got, err := c.Get(ctx, id, address, false)
 		if err != nil && !listed.Deleted {

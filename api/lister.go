@@ -59,7 +59,6 @@ type listAnswer struct {
 	next     string // the cursor or URL that the answer gave
 	decided  bool   // the answer itself says whether more follows
 	more     bool
-	total    int  // of the whole list, or 0 if the answer does not say
 	overlaps bool // its items need not follow those of earlier pages
 }
 
@@ -130,7 +129,6 @@ func (l *lister) split(call *call) (listAnswer, error) {
 		guessed, err := url.Parse(answer.find(path).Str)
 		answer.more = paging == PagingLink || paging == PagingNextURL && err == nil && guessed.Path == call.url.Path || scalar(answer.find(l.Next)) != ""
 	}
-	answer.total = int(answer.find(l.Total).Int())
 	answer.more = answer.more || answer.next != ""
 	if flag := answer.find(strings.TrimPrefix(l.More, "!")); l.More != "" && flag.Exists() {
 		answer.more, answer.decided = truthy(flag) != strings.HasPrefix(l.More, "!"), true

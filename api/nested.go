@@ -20,6 +20,14 @@ func SplitKey(key string) (parent, id string) {
 	return strings.ReplaceAll(strings.ReplaceAll(parent, "%2F", "/"), "%25", "%"), id
 }
 
+// OwnID is a key without the parent's id that a nested resource's has.
+func (r *Resource) OwnID(key string) string {
+	if r.Parent != nil {
+		_, key = SplitKey(key)
+	}
+	return key
+}
+
 // Owner is the parent record whose nested records are read.
 type Owner struct{ ID, JSON string }
 

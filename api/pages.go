@@ -69,9 +69,11 @@ func (l *lister) walk(ctx context.Context, query Query, readAhead bool, emit fun
 		if err := emit(answer); err != nil || !answer.more {
 			return err
 		}
-		if numbers, ok := l.numbering(answer, place.size); first && ok {
-			numbers.query, numbers.readAhead = query, readAhead
-			return numbers.walk(ctx, answer, emit)
+		if first {
+			if numbers, ok := l.numbering(answer); ok {
+				numbers.query, numbers.readAhead = query, readAhead
+				return numbers.walk(ctx, answer, emit)
+			}
 		}
 		if place, err = l.after(answer); err != nil {
 			return err
@@ -131,8 +133,8 @@ func (l *lister) confirmEnd(ctx context.Context, query Query, answer listAnswer)
 }
 
 // numbering recognises pages that are selected by position, also behind a link.
-func (l *lister) numbering(first listAnswer, asked int) (*numbered, bool) {
-	numbers := &numbered{lister: l, param: l.pageParam(), byOffset: l.Paging == PagingOffset, firstPage: l.FirstPage, asked: asked}
+func (l *lister) numbering(first listAnswer) (*numbered, bool) {
+	numbers := &numbered{lister: l, param: l.pageParam(), byOffset: l.Paging == PagingOffset, firstPage: l.FirstPage, asked: first.asked}
 	switch {
 	case len(first.items) == 0:
 		return nil, false

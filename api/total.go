@@ -21,8 +21,9 @@ func (l *lister) checkTotal(ctx context.Context, query Query, t *tally, answer l
 	if t.first == nil {
 		t.first, t.asked = l.identities(answer), answer.asked
 	}
-	if t.items += len(answer.items); answer.total > 0 {
-		t.total, t.changed = answer.total, t.changed || t.total > 0 && t.total != answer.total
+	t.items += len(answer.items)
+	if total := int(answer.find(l.Total).Int()); total > 0 {
+		t.total, t.changed = total, t.changed || t.total > 0 && t.total != total
 	}
 	if answer.more || t.changed || t.items >= t.total {
 		return nil

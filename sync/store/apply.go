@@ -228,7 +228,7 @@ func (x *txn) plan(batch []facts, origin Origin) (*plan, error) {
 		d := r.decide(&batch[i])
 		if d.write {
 			x.Observe(news, d.JSON, d.Integer)
-			if !x.Holds(x.ownID(d.Key)) {
+			if !x.Holds(x.table.Resource.OwnID(d.Key)) {
 				d.Partial, d.Problem = true, fmt.Sprintf("its id is text, and %s.id cannot stop being a number while a view or a long query uses it", x.Name)
 				d = r.decide(d.facts)
 			}
@@ -246,13 +246,6 @@ func (x *txn) plan(batch []facts, origin Origin) (*plan, error) {
 		return nil, newsError{news}
 	}
 	return p, nil
-}
-
-func (d *definition) ownID(key string) string {
-	if d.Parent != "" {
-		_, key = api.SplitKey(key)
-	}
-	return key
 }
 
 func (p *plan) add(d decision) {

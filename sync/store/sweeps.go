@@ -74,7 +74,7 @@ func (t *Table) BeginSweep(ctx context.Context, source Source) (sweep Sweep, err
 }
 
 func (x *txn) lostBefore() (settled schema.Time, err error) {
-	if len(x.actions) > 0 {
+	if len(x.actions) > 0 && x.Parent == "" { // a nested resource has no poll
 		err = x.Get(&settled, "select (select settled from cursors join resources using (name) where name = $1 and rows > (select count(*) from "+x.Main.Table+"))", x.Name)
 	}
 	return settled, err
