@@ -8,10 +8,13 @@ import (
 	"github.com/apimirror/apimirror/sync/jobs"
 )
 
+// HasSpooled reports whether this process has taken deliveries that are not marks yet.
+func (in *Inbox) HasSpooled() bool { return in.spooledAt.Load() != 0 }
+
 // UnspoolIfDue calls Unspool when a flood has ended or gone on for a while, and now and then for what a dead process has
 // left. It reports whether this process has more waiting.
 func (in *Inbox) UnspoolIfDue(ctx context.Context) (waiting bool, err error) {
-	waiting = in.spooledAt.Load() != 0
+	waiting = in.HasSpooled()
 	switch {
 	case waiting && in.Flooded() && since(&in.spooledAt) < maxSpoolAge:
 		return true, nil
@@ -22,7 +25,7 @@ func (in *Inbox) UnspoolIfDue(ctx context.Context) (waiting bool, err error) {
 }
 
 // unspoolSQL takes batches until they hold $1 events, gives those to receive(), and counts them. The order of ids is the
-// lock order of every caller.
+// lock order of every caller. In a FROM clause, unnest would build nine tables for each batch.
 const unspoolSQL = `
 	with locked as (select ctid, cardinality(ids) as n from spool limit $1 for update skip locked),
 	taken as (delete from spool where ctid = any(array(
@@ -30,8 +33,12 @@ const unspoolSQL = `
 	select (select coalesce(sum(cardinality(ids)), 0) from taken) from (
 		select receive(array_agg(id), array_agg(type), array_agg(resource), array_agg(key), array_agg(address),
 			array_agg(at), array_agg(expect), array_agg(guess), array_agg(deleted), 'webhook')
-		from (select e.* from taken, unnest(ids, types, resources, keys, addresses, times, expects, guesses, deletes)
-			e (id, type, resource, key, address, at, expect, guess, deleted) order by id collate "C") e offset 0) received`
+		from (
+			select unnest(ids) collate "C" as id, unnest(types) as type, unnest(resources) as resource, unnest(keys) as key,
+				unnest(addresses) as address, unnest(times) as at, unnest(expects) as expect, unnest(guesses) as guess,
+				unnest(deletes) as deleted
+			from taken order by id) e
+		offset 0) received`
 
 // Unspool turns the spooled deliveries into events and marks.
 func (in *Inbox) Unspool(ctx context.Context) error {

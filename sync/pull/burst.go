@@ -1,8 +1,10 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/apimirror/apimirror/api"
@@ -58,38 +60,66 @@ func (f *Fetcher) serveByList(ctx context.Context, r *Reader, lane rules.Lane) {
 	}
 }
 
+// maxLagWait is how long marks may wait for the later events of their records.
+const maxLagWait = 5 * time.Second
+
+// lag is what a list for marks leaves to the next, while a flood of deliveries lags behind the changes. Many of the marked
+// records have then changed again. To read one ahead of its later event is a waste, since that event needs a read too.
+type lag struct {
+	since    time.Time // when the first list left marks waiting
+	listedAt time.Time // when the last one began. Only marks with a later hint need the next.
+	listedTo time.Time // the provider's time at which it stopped
+}
+
 // listMarked lists from the earliest version that a mark expects. What that does not clear is left to GETs.
 func (s *Stream) listMarked(ctx context.Context, task store.Task) error {
 	began := time.Now()
-	marks, starts, err := s.table.Marks.Listables(ctx, s.scope, s.client.Concurrency())
+	last := *cmp.Or(s.lag.Swap(nil), &lag{since: began})
+	// A flood says little about one of many streams.
+	mayWait := s.depth() == 0 && s.inbox.HasSpooled() && began.Sub(last.since) < maxLagWait
+	expected, err := s.table.Marks.Listables(ctx, s.scope, last.listedAt, s.client.Concurrency())
 	if err != nil {
 		return err
 	}
-	spans := s.spansFor(marks, starts)
-	if s.isOrdered() && s.resource.CanGet() && len(starts) > 0 {
-		err = s.listExpected(ctx, task, spans, began)
-	} else {
-		err = s.listFor(ctx, task, marks, spans)
+	hasVersions := len(expected.Starts) > 0 || !last.listedTo.IsZero()
+	if !s.isOrdered() || !s.resource.CanGet() || !hasVersions {
+		err = s.listFor(ctx, task, expected.Marks, s.spansFor(expected))
+		return errors.Join(err, s.table.Marks.Unlist(ctx, s.scope, began))
+	}
+
+	end, err := s.listExpected(ctx, task, expected)
+	end = rules.Later(end, last.listedTo)
+	if err == nil && mayWait {
+		left, err := s.table.Marks.Awaited(ctx, s.scope, began, minListable)
+		if err == nil && left == minListable {
+			s.lag.Store(&lag{since: last.since, listedAt: began, listedTo: end})
+			return nil
+		}
+	}
+	if err == nil {
+		err = s.listChangedAgain(ctx, task, end, began)
 	}
 	return errors.Join(err, s.table.Marks.Unlist(ctx, s.scope, began))
 }
 
-// listExpected stops at the latest version that a mark expects, since what follows is for events that have yet to
-// arrive. It goes on only if many records have changed again, and so were not there.
-func (s *Stream) listExpected(ctx context.Context, task store.Task, spans []store.Span, began time.Time) error {
-	marks, latest, err := s.table.Marks.Awaited(ctx, s.scope, time.Now())
+// listExpected stops at the latest version that a mark expects, since what follows is for events that have yet to arrive.
+func (s *Stream) listExpected(ctx context.Context, task store.Task, expected store.Expected) (end time.Time, err error) {
+	if len(expected.Starts) == 0 {
+		return end, nil
+	}
+	spans := s.spansFor(expected)
+	last := &spans[len(spans)-1]
+	last.To = rules.Later(expected.Latest, last.From).Add(s.resource.Tick())
+	return last.To, s.listFor(ctx, task, expected.Marks, spans)
+}
+
+// listChangedAgain goes on from there, if many records were not where their marks expected them.
+func (s *Stream) listChangedAgain(ctx context.Context, task store.Task, from, markedBy time.Time) error {
+	marks, err := s.table.Marks.Awaited(ctx, s.scope, markedBy, math.MaxInt32)
 	if err != nil {
 		return err
 	}
-	last := &spans[len(spans)-1]
-	last.To = rules.Later(latest, last.From).Add(s.resource.Tick())
-	if err := s.listFor(ctx, task, marks, spans); err != nil {
-		return err
-	}
-	if marks, _, err = s.table.Marks.Awaited(ctx, s.scope, began); err != nil {
-		return err
-	}
-	return s.listFor(ctx, task, marks, []store.Span{{From: last.To}})
+	return s.listFor(ctx, task, marks, []store.Span{{From: from}})
 }
 
 // listFor reads spans for some marks, unless their GETs are cheaper.
@@ -116,7 +146,8 @@ func (s *Stream) listFor(ctx context.Context, task store.Task, marks int, spans 
 }
 
 // spansFor cuts the list where the marks say that its records are. A walk would take several rounds to find that out.
-func (r *Reader) spansFor(marks int, starts []time.Time) []store.Span {
+func (r *Reader) spansFor(expected store.Expected) []store.Span {
+	starts := expected.Starts
 	if len(starts) == 0 {
 		return []store.Span{{}}
 	}
@@ -125,7 +156,7 @@ func (r *Reader) spansFor(marks int, starts []time.Time) []store.Span {
 		return spans
 	}
 	const minPages = 4 // each cut wastes part of a page
-	parts := min(len(starts), marks/(minPages*r.resource.PageSize()))
+	parts := min(len(starts), expected.Marks/(minPages*r.resource.PageSize()))
 	tick := r.resource.Tick()
 	for i := 1; i < parts; i++ {
 		last := &spans[len(spans)-1]

@@ -67,6 +67,7 @@ type Reader struct {
 	marks         hand
 	tasks         *queue
 	serving       atomic.Bool // a list is serving the marks
+	lag           atomic.Pointer[lag]
 }
 
 const (

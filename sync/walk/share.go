@@ -24,7 +24,7 @@ const (
 	// pagesPerCut is how many pages have to be read for each cut after the first ones.
 	pagesPerCut = 12
 	// endPages is how many pages the last slice may seem to have left before it is cut with no worker idle.
-	endPages = 5
+	endPages = 3
 )
 
 // share gives idle workers half of the slices that seem to have most left. Each cut costs a request or so, and a burst
