@@ -26,10 +26,8 @@ func Define(tx pg.Tx, db *pg.DB, spec, before Spec) (*Layout, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, r := range l.Relations() {
-		if err := r.noteColumnNumbers(tx); err != nil {
-			return nil, nil, err
-		}
+	if err := l.noteColumnNumbers(tx); err != nil {
+		return nil, nil, err
 	}
 	if err := l.forget(tx, before); err != nil {
 		return nil, nil, err
@@ -45,6 +43,14 @@ func Define(tx pg.Tx, db *pg.DB, spec, before Spec) (*Layout, []string, error) {
 	}
 	l, _, err = l.Learn(tx, l.newsFromPins())
 	return l, created, err
+}
+
+// Tend does what is left of Define for a layout that is Sound, and whose spec stays.
+func (l *Layout) Tend(tx pg.Tx) error {
+	if err := l.noteColumnNumbers(tx); err != nil {
+		return err
+	}
+	return l.completeKeys(tx)
 }
 
 // newsFromPins is what the spec calls for, whatever the records have.

@@ -71,8 +71,17 @@ func (p *part) add(f *field) {
 	}
 }
 
-func (p *part) has(label string) bool {
-	return slices.ContainsFunc(p.fields, func(known *field) bool { return known.Label == label })
+func (p *part) has(label string) bool { return p.labelled(label) != nil }
+
+// labelled is the field with a label, or nil. A part that the spec has given up is nil itself.
+func (p *part) labelled(label string) *field {
+	if p == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(p.fields, func(f *field) bool { return f.Label == label }); i >= 0 {
+		return p.fields[i]
+	}
+	return nil
 }
 
 // named is the field whose column has a name, or nil.

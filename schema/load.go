@@ -131,6 +131,15 @@ const noteNumbersSQL = `
 	where c.relation = $1 and c.attnum is distinct from a.attnum and ` + presentSQL
 
 // noteColumnNumbers stores the numbers by which presentSQL knows the columns. A restore changes them.
+func (l *Layout) noteColumnNumbers(tx pg.Tx) error {
+	for _, r := range l.Relations() {
+		if err := r.noteColumnNumbers(tx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r *Relation) noteColumnNumbers(tx pg.Tx) error {
 	return pg.Run(tx, noteNumbersSQL, r.Name, r.Table)
 }

@@ -26,6 +26,15 @@ func (n *News) Any() bool { return n.ids != 0 || n.overflow || len(n.fields) > 0
 // AboutIDs reports whether ids have come in a new form.
 func (n *News) AboutIDs() bool { return n.ids != 0 }
 
+// HasLearned reports whether there is news, and the layout has all of it by now.
+func (l *Layout) HasLearned(news *News) bool {
+	isUnknown := func(f *field) bool {
+		known := l.parts[f.Part].labelled(f.Label)
+		return known == nil || f.Kinds&^known.Kinds != 0
+	}
+	return news.Any() && !news.overflow && news.ids&^l.idKinds == 0 && !slices.ContainsFunc(news.fields, isUnknown)
+}
+
 // Observe adds what one record shows.
 func (l *Layout) Observe(news *News, record string, integerID bool) {
 	id := kindString

@@ -117,10 +117,18 @@ func MarkFrozen(tx pg.Tx, db *pg.DB, resource string, frozen bool) error {
 	return runEach(tx, statements)
 }
 
-const noteStorageSQL = `
-	update resources set storage = files from (
-		select jsonb_object_agg(name, relfilenode::text) as files from unnest($2::text[]) name left join pg_class c on c.oid = to_regclass(name)) f
-	where name = $1 and storage <> files`
+// filesSQL gives the file of each of the tables $2.
+const filesSQL = `(
+	select jsonb_object_agg(name, relfilenode::text) as files
+	from unnest($2::text[]) name left join pg_class c on c.oid = to_regclass(name)) f`
+
+const noteStorageSQL = "update resources set storage = files from " + filesSQL + " where name = $1 and storage <> files"
+
+// Sound reports whether the tables have all their columns, and the files that NoteStorage last saw.
+func (l *Layout) Sound(tx pg.Tx) (sound bool, err error) {
+	err = tx.Get(&sound, "select storage = files from resources, "+filesSQL+" where name = $1", l.Name, pq.Array(l.Tables()))
+	return sound && !l.Unfinished(), err
+}
 
 // NoteStorage stores which files the resource's tables have, and reports whether they had others. A table gets a new one
 // when it is truncated, dropped or rewritten.

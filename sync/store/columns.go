@@ -32,6 +32,9 @@ type Columns struct {
 func (c *Columns) learn(ctx context.Context, news *schema.News) error {
 	defer c.table.store.Jobs.Requested.Ring()
 	return c.table.do(ctx, c.table.exclusive()+pg.ShortLocks, func(x *txn) error {
+		if x.HasLearned(news) { // from a batch that ran beside this one
+			return nil
+		}
 		layout, fresh, err := x.Learn(x.Tx, news)
 		if err == nil && news.AboutIDs() {
 			err = x.retypeDescendants()

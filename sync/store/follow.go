@@ -32,10 +32,15 @@ func (t *Table) Follow(tx pg.Tx, spec, before schema.Spec) error {
 	if err := x.adopt(layout); err != nil {
 		return err
 	}
-	if wasDropped := before.Name != "" && slices.Contains(created, x.Name); wasDropped {
-		if err := x.refill(); err != nil {
-			return err
-		}
+	switch {
+	case !slices.Contains(created, x.Name):
+	case before.Name == "":
+		_, err = x.NoteStorage(tx)
+	default: // someone had dropped it
+		err = x.refill()
+	}
+	if err != nil {
+		return err
 	}
 	return x.follow(before, created)
 }

@@ -31,11 +31,11 @@ func (x *txn) lookUp(batch []rules.Facts, sweeping, presumeNew bool) error {
 	for i := range batch {
 		all[i] = &batch[i]
 	}
+	if presumeNew {
+		return x.lookUpNew(all)
+	}
 	if err := x.lookUpMarks(all); err != nil {
 		return err
-	}
-	if presumeNew {
-		return x.lookUpTombstones(all)
 	}
 	if err := x.completeGets(all); err != nil {
 		return err
@@ -71,6 +71,20 @@ func (x *txn) lookUp(batch []rules.Facts, sweeping, presumeNew bool) error {
 		f.Row.Same = len(fields) == 0
 		f.Row.Damaged = len(columns) > 0
 	})
+}
+
+// lookUpNew is for records that are taken to have no row. A first load seldom has any mark or tombstone, and one short
+// query shows that.
+func (x *txn) lookUpNew(batch []*rules.Facts) error {
+	var hasAny bool
+	err := x.Get(&hasAny, "select exists (select from marks where resource = $1) or exists (select from tombstones where resource = $1)", x.Name)
+	if err != nil || !hasAny {
+		return err
+	}
+	if err := x.lookUpMarks(batch); err != nil {
+		return err
+	}
+	return x.lookUpTombstones(batch)
 }
 
 // mayHaveDamagedChildren is true where the child rows of a right row are worth comparing.

@@ -53,8 +53,11 @@ func (x *txn) rebuild(before schema.Spec, created []string) error {
 	if err != nil {
 		return err
 	}
-	layout, _, err := x.Learn(x.Tx, news)
-	if err == nil {
+	layout := x.Layout
+	if news.Any() {
+		layout, _, err = x.Learn(x.Tx, news)
+	}
+	if err == nil && layout.Unfinished() {
 		fresh := slices.DeleteFunc(layout.Relations(), func(r *schema.Relation) bool { return !slices.Contains(created, r.Name) })
 		layout, err = layout.Reshape(x.Tx, fresh, nil)
 	}
