@@ -61,3 +61,25 @@ func FuzzMembersAgreeWithGJSON(f *testing.F) {
 		}
 	})
 }
+
+func FuzzMembersAtAgreesWithAt(f *testing.F) {
+	f.Add(` {"meta": {"data": [0]}, "data" : [ 1, {"b": "]}\\"} ] , "data": []}`, "data")
+	f.Add(`{"d\u0061ta":[ ]}`, "data")
+	f.Add(`{"data": {"a": [1]}}`, "data")
+	f.Add(`{"data": {"a": [1]}}`, "data.a")
+	f.Add(`{"other": 1}`, "data")
+	f.Add(`[{"data": [1]}]`, "")
+	f.Fuzz(func(t *testing.T, text, path string) {
+		if !gjson.Valid(text) || strings.Contains(path, "@") { // a modifier may make anything of it
+			return
+		}
+		want := api.At(text, path)
+		got, members := api.MembersAt(text, path)
+		if got.Raw != want.Raw || got.Index != want.Index || got.Type != want.Type {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		if wantMembers := slices.Collect(api.Members(want.Raw)); !slices.Equal(members, wantMembers) {
+			t.Errorf("got %v, want %v", members, wantMembers)
+		}
+	})
+}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -48,6 +49,39 @@ func Members(text string) iter.Seq[Member] {
 			i = skipSeparators(text, end)
 		}
 	}
+}
+
+// MembersAt is At, with the value's members. It passes over an outermost array once, where At and Members would twice.
+func MembersAt(text, path string) (value gjson.Result, members []Member) {
+	start, isArray := startOfArray(text, path)
+	if !isArray {
+		value = At(text, path)
+		return value, slices.Collect(Members(value.Raw))
+	}
+	end := start + 1
+	for member := range Members(text[start:]) {
+		members = append(members, member)
+		end = start + member.Index + len(member.Raw)
+	}
+	end = skipSeparators(text, end) + 1
+	return gjson.Result{Type: gjson.JSON, Raw: text[start:end], Index: start}, members
+}
+
+// startOfArray finds a field of the outermost object, if it is an array.
+func startOfArray(text, name string) (i int, found bool) {
+	i = skipSeparators(text, 0)
+	if name == "" || !isPlainName(name) || !strings.HasPrefix(text[i:], "{") {
+		return 0, false
+	}
+	for i = skipSeparators(text, i+1); text[i] != '}'; i = skipSeparators(text, endOfValue(text, i)) {
+		end := endOfString(text, i)
+		isWanted := unquote(text[i:end]) == name
+		i = skipSeparators(text, end)
+		if isWanted {
+			return i, text[i] == '['
+		}
+	}
+	return 0, false
 }
 
 func unquote(quoted string) string {

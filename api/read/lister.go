@@ -160,9 +160,12 @@ func (l *Lister) fetchOnce(ctx context.Context, query api.Query, place Position)
 // send takes a 304 to say that nothing has changed since the bound.
 func (l *Lister) send(ctx context.Context, query api.Query, call *transport.Call) (Answer, error) {
 	// Finding the end of the list takes a pass over the whole answer, so the search for a failure shares it.
-	var list gjson.Result
+	var (
+		list  gjson.Result
+		items []api.Member
+	)
 	call.Judge = func(status int, answer string) error {
-		list = api.At(answer, l.Items)
+		list, items = api.MembersAt(answer, l.Items)
 		if list.IsArray() && l.failures.areUsual() {
 			answer = l.envelope(answer, list)
 		}
@@ -180,7 +183,7 @@ func (l *Lister) send(ctx context.Context, query api.Query, call *transport.Call
 	if call.Answer == "" { // no judge has seen it
 		return l.Split(call)
 	}
-	return l.splitAt(call, list)
+	return l.splitAt(call, list, items)
 }
 
 // adjustSize shrinks the pages of large records, and lets them grow back.

@@ -3,6 +3,7 @@ package read
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -17,10 +18,11 @@ const valueField = "value"
 
 // Split finds the items and the way on.
 func (l *Lister) Split(call *transport.Call) (Answer, error) {
-	return l.splitAt(call, api.At(call.Answer, l.Items))
+	list, items := api.MembersAt(call.Answer, l.Items)
+	return l.splitAt(call, list, items)
 }
 
-func (l *Lister) splitAt(call *transport.Call, list gjson.Result) (Answer, error) {
+func (l *Lister) splitAt(call *transport.Call, list gjson.Result, items []api.Member) (Answer, error) {
 	answer := Answer{Began: call.Began, URL: call.URL, Header: call.Answered}
 	isNull := call.Answer == "" || list.Raw == "null"
 	isLeftOut := l.ItemsOptional && !list.Exists() && holderOf(call.Answer, l.Items).IsObject()
@@ -36,7 +38,8 @@ func (l *Lister) splitAt(call *transport.Call, list gjson.Result) (Answer, error
 	case !l.KeyedByID && !list.IsArray():
 		return answer, l.noList(call.Answer, list)
 	default:
-		for item := range api.Members(list.Raw) {
+		answer.Items = slices.Grow(answer.Items, len(items))
+		for _, item := range items {
 			answer.last = item.Value()
 			answer.Items = append(answer.Items, l.asRecord(item.RawName, answer.last))
 		}

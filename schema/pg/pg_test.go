@@ -58,3 +58,31 @@ func TestChannelBindingIsNeverDroppedWithoutACheckOfTheServer(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordsAreTheSameJSONBInAnotherOrder(t *testing.T) {
+	records := []string{
+		`{"name": "a", "id": 1, "tags": [{"z": 1, "a": 2}], "ab": null}`,
+		`{"name": "b", "id": 2, "tags": [], "ab": "}\"{"}`,
+		`{"id": 3, "name": "c", "ab": true, "tags": {}}`,
+		`{"twice": 1, "b": 0, "twice": 2, "\u0074wice": 3, "é": 4, "": 5}`,
+		"{ \n}",
+		`[{"b": 1, "a": 2}]`,
+	}
+	var got []struct {
+		Text string
+		Same bool
+	}
+	err := open(t, "").Select(t.Context(), "", &got, "select a as text, a::jsonb = b::jsonb as same from unnest($1::text[], $2::text[]) u (a, b)",
+		pg.Records(records, func(record string) string { return record }), pg.Strings(records))
+	if err != nil || len(got) != len(records) {
+		t.Fatalf("got %v, %v", got, err)
+	}
+	for i, row := range got {
+		if !row.Same {
+			t.Errorf("%s became %s", records[i], row.Text)
+		}
+	}
+	if want := `{"ab":"}\"{","id":2,"name":"b","tags":[]}`; got[1].Text != want {
+		t.Errorf("got %s, want %s", got[1].Text, want)
+	}
+}

@@ -31,6 +31,7 @@ func digestOf(record api.Record) int64 {
 type digests struct {
 	privacy *privacy
 	sorted  []int64
+	starts  []int32         // where each bucket begins in sorted, and last its length
 	marked  []int64         // of the rows that waited for a read, sorted too
 	listed  []atomic.Uint64 // a bit for each of sorted, set once the sweep has listed its record
 	ticked  atomic.Int64    // how many of those are set
@@ -52,6 +53,7 @@ func (t *Table) Remember(ctx context.Context) (forget func(), err error) {
 			return err
 		}
 		if len(known.marked) < maxDigests {
+			known.starts = bucketStarts(known.sorted)
 			known.listed = make([]atomic.Uint64, len(known.sorted)/64+1)
 			t.known.Store(known)
 		}
@@ -88,20 +90,21 @@ func (t *Table) PassOverKnown(records []api.Record) (rest []api.Record) {
 	if known == nil {
 		return records
 	}
+	matched := map[string]bool{} // of no interest: the rows have told which paths meet a value
 	for _, record := range records {
-		if !known.tickIfUnchanged(record) {
+		if !known.tickIfUnchanged(record, matched) {
 			rest = append(rest, record)
 		}
 	}
 	return rest
 }
 
-func (d *digests) tickIfUnchanged(record api.Record) bool {
+func (d *digests) tickIfUnchanged(record api.Record, matched map[string]bool) bool {
 	isPlain := record.JSON != "" && record.Problem == "" && !record.Deleted && !record.Garbled
 	if !isPlain {
 		return false
 	}
-	record.JSON = d.privacy.scrub(record.JSON, map[string]bool{})
+	record.JSON = d.privacy.scrub(record.JSON, matched)
 	digest := digestOf(record)
 	_, isMarked := slices.BinarySearch(d.marked, digest)
 	return !isMarked && d.tick(digest)
@@ -112,7 +115,7 @@ func (d *digests) tick(digest int64) bool {
 	if d == nil || digest == noDigest {
 		return false
 	}
-	i, found := slices.BinarySearch(d.sorted, digest)
+	i, found := d.find(digest)
 	if !found {
 		return false
 	}
@@ -121,6 +124,30 @@ func (d *digests) tick(digest int64) bool {
 		d.ticked.Add(1)
 	}
 	return true
+}
+
+// bucketBits is how many of a digest's first bits make its bucket. A search of all would mostly wait for memory.
+const bucketBits = 16
+
+func bucketOf(digest int64) int64 { return digest>>(64-bucketBits) + 1<<(bucketBits-1) }
+
+func bucketStarts(sorted []int64) []int32 {
+	starts := make([]int32, 1<<bucketBits+1)
+	for _, digest := range sorted {
+		starts[bucketOf(digest)+1]++
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	return starts
+}
+
+// find gives a digest's place in sorted.
+func (d *digests) find(digest int64) (i int, found bool) {
+	bucket := bucketOf(digest)
+	from, to := d.starts[bucket], d.starts[bucket+1]
+	i, found = slices.BinarySearch(d.sorted[from:to], digest)
+	return int(from) + i, found
 }
 
 // listedAll reports whether the table had the given number of rows, and the sweep has listed each of them.

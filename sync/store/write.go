@@ -44,7 +44,7 @@ func (x *txn) write(p *plan, _ Origin) error {
 	if int(p.added) < len(p.writes) {
 		statement = x.upsert
 	}
-	documents := pg.Texts(p.writes, func(d rules.Decision) string { return d.JSON })
+	documents := pg.Records(p.writes, func(d rules.Decision) string { return d.JSON })
 	defer pg.Recycle(documents)
 	err := x.changeRows(statement(), keys,
 		pg.Times(p.writes, func(d rules.Decision) time.Time { return d.Stamp }),
