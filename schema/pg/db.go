@@ -2,12 +2,20 @@ package pg
 
 import (
 	"database/sql"
+	"database/sql/driver"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
+)
+
+const (
+	// connectionLifetime is short, since only a new connection checks that the server takes writes, and a switchover need
+	// not break the old ones.
+	connectionLifetime = time.Minute
+	inboxPatience      = 4 * time.Second
 )
 
 // DB is a mirror's database.
@@ -21,6 +29,7 @@ type DB struct {
 
 	config     pq.Config
 	work, long *sqlx.DB // for Do and DoLong
+	direct     *sqlx.DB // for Prepared
 	// mayHaveDeferred holds the open transactions that have called ChangeRows.
 	mayHaveDeferred sync.Map
 }
@@ -32,21 +41,25 @@ func Open(url, schema string) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{Schema: schema, Internal: schema + "_internal", config: config}
-	db.Inbox = db.pool(2, 4*time.Second)
-	db.work = db.pool(8, statementLimit+5*time.Second)
-	db.long = db.pool(4, 0)
+	db.Inbox = newPool(2, db.connector(inboxPatience))
+	db.direct = newPool(1, directConnector{config})
+	db.work = newPool(8, db.connector(statementLimit+5*time.Second))
+	db.long = newPool(4, db.connector(0))
 	return db, nil
 }
 
-// pool takes a patience of 0 for no limit.
-func (db *DB) pool(size int, patience time.Duration) *sqlx.DB {
+// connector takes a patience of 0 for no limit.
+func (db *DB) connector(patience time.Duration) driver.Connector {
 	connector, _ := pq.NewConnectorConfig(db.config) // it has no way to fail
-	connector.Dialer(dialer{patience})
+	connector.Dialer(dialer{patience: patience})
+	return connector
+}
+
+func newPool(size int, connector driver.Connector) *sqlx.DB {
 	pool := sqlx.NewDb(sql.OpenDB(connector), "postgres")
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
-	// Only a new connection checks that the server takes writes, and a switchover need not break the old ones.
-	pool.SetConnMaxLifetime(time.Minute)
+	pool.SetConnMaxLifetime(connectionLifetime)
 	return pool
 }
 
@@ -55,7 +68,7 @@ func (db *DB) Migrator() *sql.DB { return db.long.DB }
 
 // Close waits for the statements that are running.
 func (db *DB) Close() {
-	for _, pool := range []*sqlx.DB{db.Inbox, db.work, db.long} {
+	for _, pool := range []*sqlx.DB{db.Inbox, db.direct, db.work, db.long} {
 		_ = pool.Close() // nothing is left to lose
 	}
 }

@@ -7,7 +7,10 @@ import (
 )
 
 // dialer bounds each read and write, because lib/pq ignores a context while it waits for a hung server.
-type dialer struct{ patience time.Duration }
+type dialer struct {
+	patience time.Duration
+	dialed   func(net.Conn) // optional
+}
 
 func (d dialer) Dial(network, address string) (net.Conn, error) {
 	return d.DialContext(context.Background(), network, address)
@@ -21,6 +24,9 @@ func (d dialer) DialTimeout(network, address string, timeout time.Duration) (net
 
 func (d dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err == nil && d.dialed != nil {
+		d.dialed(conn)
+	}
 	if err != nil || d.patience == 0 {
 		return conn, err
 	}

@@ -2,6 +2,9 @@ package pg_test
 
 import (
 	"fmt"
+	"io"
+	"net"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -85,4 +88,56 @@ func TestRecordsAreTheSameJSONBInAnotherOrder(t *testing.T) {
 	if want := `{"ab":"}\"{","id":2,"name":"b","tags":[]}`; got[1].Text != want {
 		t.Errorf("got %s, want %s", got[1].Text, want)
 	}
+}
+
+func TestAStatementIsPreparedOnlyOnADirectConnection(t *testing.T) {
+	socketURL, tcpURL := pgtest.ClusterOverTCP(t)
+	admin := pgtest.Open(t, pgtest.As(socketURL, "postgres"))
+	admin.MustExec("create table runs (way text, prepared int); grant all on runs to public")
+	for way, url := range map[string]string{"direct": tcpURL, "relayed": relayed(t, tcpURL), "socket": socketURL} {
+		db, err := pg.Open(url, "mirror")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer db.Close()
+		statement := db.Prepare("insert into runs select $1, count(*) from pg_prepared_statements")
+		for range 2 { // the second run meets a dead connection
+			if err := statement.Exec(way); err != nil {
+				t.Fatalf("%s: %v", way, err)
+			}
+			admin.MustExec("select pg_terminate_backend(pid, 5000) from pg_stat_activity where application_name = 'apimirror' and pid <> pg_backend_pid()")
+		}
+	}
+	var got string
+	err := admin.Get(&got, "select string_agg(way || prepared, ' ' order by way) from runs")
+	if want := "direct1 direct1 relayed0 relayed0 socket0 socket0"; err != nil || got != want {
+		t.Errorf("got %q, %v, want %q", got, err, want)
+	}
+}
+
+// relayed puts a server of its own in the way, as a pooler is.
+func relayed(t *testing.T, databaseURL string) string {
+	target, _ := url.Parse(databaseURL)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	pass := func(from, to net.Conn) {
+		_, _ = io.Copy(to, from) // ends when either side does
+		_ = to.Close()
+	}
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if far, err := net.Dial("tcp", target.Host); err == nil {
+				go pass(near, far)
+				go pass(far, near)
+			}
+		}
+	}()
+	return strings.Replace(databaseURL, target.Host, listener.Addr().String(), 1)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -59,6 +60,18 @@ func Open(t testing.TB, url string) *sqlx.DB {
 
 // Cluster starts a cluster for one test that needs server settings of its own, and returns its database's URL.
 func Cluster(t testing.TB, settings ...string) string {
+	return start(t, embedded.Options{Settings: settings})
+}
+
+// ClusterOverTCP returns the URL of a cluster's socket, and that of its port for a role with a password.
+func ClusterOverTCP(t testing.TB) (socketURL, tcpURL string) {
+	address := FreeAddress(t).String()
+	socketURL = start(t, embedded.Options{Listen: address})
+	Open(t, As(socketURL, "postgres")).MustExec("create role remote login password 'remote' in role apimirror")
+	return socketURL, "postgres://remote:remote@" + address + "/apimirror"
+}
+
+func start(t testing.TB, options embedded.Options) string {
 	dir, err := os.MkdirTemp("", "apimirror-test") // the server's account could not enter the parent of a t.TempDir
 	if err != nil {
 		t.Fatal(err)
@@ -68,10 +81,24 @@ func Cluster(t testing.TB, settings ...string) string {
 	if err := os.Chmod(dir, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	cluster, err := embedded.Start(t.Context(), embedded.Options{StateDir: dir, Log: slog.Default(), Settings: settings})
+	options.StateDir = dir
+	options.Log = slog.Default()
+	cluster, err := embedded.Start(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(cluster.Close)
 	return cluster.URL
+}
+
+// FreeAddress is a port on loopback for a server that cannot pick its own.
+func FreeAddress(t testing.TB) *net.TCPAddr {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err == nil {
+		err = free.Close()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return free.Addr().(*net.TCPAddr)
 }

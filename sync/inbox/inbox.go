@@ -30,6 +30,7 @@ type Inbox struct {
 	provider *transport.Clock
 	overlap  time.Duration
 	marked   jobs.Wakeup
+	toSpool  *pg.Prepared
 
 	batcher   *jobs.Batcher[[]api.Event]
 	lone      atomic.Pointer[api.Event] // see LoneHint
@@ -43,6 +44,7 @@ type Inbox struct {
 // New rings marked whenever there may be new marks.
 func New(db *pg.DB, provider *transport.Clock, overlap time.Duration, marked jobs.Wakeup) *Inbox {
 	in := &Inbox{db: db, provider: provider, overlap: overlap, marked: marked}
+	in.toSpool = db.Prepare("insert into " + db.Private("spool") + " values ($1, $2, $3, $4, $5, $6, $7, $8, $9)")
 	in.batcher = jobs.NewBatcher(1, maxInboxBatch, func(events []api.Event) int { return len(events) }, in.commitDeliveries)
 	in.batcher.Gather = time.Millisecond
 	return in

@@ -59,7 +59,7 @@ func (in *Inbox) Unspool(ctx context.Context) error {
 
 func (in *Inbox) spool(events []api.Event) error {
 	in.lastAt.Store(time.Now().UnixMicro())
-	_, err := in.db.Inbox.Exec("insert into "+in.db.Private("spool")+" values ($1, $2, $3, $4, $5, $6, $7, $8, $9)", in.hintParams(events)...)
+	err := in.toSpool.Exec(in.hintParams(events)...)
 	if in.spooledAt.CompareAndSwap(0, time.Now().UnixMicro()) {
 		in.marked.Ring()
 	}

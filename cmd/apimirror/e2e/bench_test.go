@@ -233,6 +233,22 @@ func BenchmarkAcknowledge(b *testing.B) {
 	}
 }
 
+// BenchmarkBurst delivers a backlog in which each record has changed twice.
+func BenchmarkBurst(b *testing.B) {
+	w := benchWorld(b, sandbox.Options{}, 30_000, typical)
+	d := w.command("run").spawn().ready()
+	w.converge()
+	w.SetFaults(sandbox.Faults{Latency: 100 * time.Millisecond})
+	events := make([]sandbox.Event, 20_000)
+	for i := range events {
+		events[i] = w.Put("things", fmt.Sprint(1+i%10_000), typical(i), announced)
+	}
+	before := w.Requests.Load()
+	flood(w, d.url, events, 5)
+	w.await("0", "select dirty from mirror._status")
+	w.report("events/request", 20_000/float64(w.Requests.Load()-before))
+}
+
 func BenchmarkCalls(b *testing.B) {
 	const n = 20_000
 	w := benchWorld(b, sandbox.Options{}, 1, typical)

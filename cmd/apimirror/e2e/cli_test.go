@@ -17,6 +17,7 @@ import (
 
 	"github.com/apimirror/apimirror/api/sandbox"
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+	"github.com/apimirror/apimirror/schema/pgtest"
 )
 
 func (w *world) read(path string) string {
@@ -221,10 +222,8 @@ func TestNoSecretReachesALogPageMetricOrTable(t *testing.T) {
 
 func TestItWorksBehindATransactionPooler(t *testing.T) {
 	w := newWorld(t, sandbox.Options{}, 500)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	port := free.Addr().(*net.TCPAddr).Port
-	w.must(free.Close())
+	free := pgtest.FreeAddress(w.TB)
+	port := free.Port
 	w.link()
 	direct := regexp.MustCompile(`:(\d+)/(\w+)`).FindStringSubmatch(w.env[config.DatabaseURL])
 	dir, err := os.MkdirTemp("", "apimirror-pooler")

@@ -57,6 +57,45 @@ func TestAFloodIsVisibleAtOnceAndCostsFewRequests(t *testing.T) {
 	}
 }
 
+func TestARecordDoesNotWaitForGoodForALaterEventThatIsLost(t *testing.T) {
+	for name, floodGoesOn := range map[string]bool{"the flood ends": false, "the flood goes on": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, sandbox.Options{}, 0)
+			d := w.start()
+			w.await("true", "select loaded_at is not null from mirror._status")
+			events := make([]sandbox.Event, 300)
+			for i := range events {
+				events[i] = w.Put("things", strconv.Itoa(i), fields{"n": 1}, sandbox.Write{At: w.Now().Add(-time.Second)})
+				w.Put("things", strconv.Itoa(i), fields{"n": 2}, sandbox.Write{At: w.Now().Add(100 * time.Millisecond), Silent: true})
+			}
+			flood(w, d.url, events, 4)
+			if floodGoesOn {
+				defer keepFlooding(w, d.url, events[:20])()
+			}
+			w.converge()
+			if w.Requests.Load() > 100 {
+				t.Errorf("%d requests", w.Requests.Load())
+			}
+		})
+	}
+}
+
+func keepFlooding(w *world, url string, events []sandbox.Event) (stop func()) {
+	var (
+		stopped atomic.Bool
+		sender  sync.WaitGroup
+	)
+	sender.Go(func() {
+		for !stopped.Load() {
+			flood(w, url, events, 2)
+		}
+	})
+	return func() {
+		stopped.Store(true)
+		sender.Wait()
+	}
+}
+
 func flood(w *world, url string, events []sandbox.Event, connections int) {
 	var senders sync.WaitGroup
 	for first := range connections {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/apimirror/apimirror/api/sandbox"
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+	"github.com/apimirror/apimirror/schema/pgtest"
 )
 
 type gitea struct {
@@ -48,17 +48,18 @@ ALLOWED_HOST_LIST = loopback
 `
 
 func startGitea(w *world) gitea {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	w.must(free.Close())
-	g, dir := gitea{w, "http://" + free.Addr().String()}, w.TempDir()
-	settings := w.file("app.ini", fmt.Sprintf(giteaSettings, free.Addr().(*net.TCPAddr).Port, g.url))
+	free := pgtest.FreeAddress(w.TB)
+	g, dir := gitea{w, "http://" + free.String()}, w.TempDir()
+	settings := w.file("app.ini", fmt.Sprintf(giteaSettings, free.Port, g.url))
 	command := func(args ...string) *exec.Cmd {
 		c := exec.CommandContext(w.Context(), os.Getenv("GITEA"), append([]string{"--work-path", dir, "--config", settings}, args...)...)
 		c.Env = []string{"HOME=" + dir, "PATH=" + filepath.Dir(c.Path) + ":/usr/bin:/bin"}
 		return c
 	}
-	var said []byte
+	var (
+		said []byte
+		err  error
+	)
 	for _, args := range []string{"migrate", "admin user create --admin --username mirror --random-password --email m@example.com --must-change-password=false",
 		"admin user generate-access-token --username mirror --scopes all --raw"} {
 		if said, err = command(strings.Fields(args)...).CombinedOutput(); err != nil {
@@ -69,13 +70,7 @@ func startGitea(w *world) gitea {
 	server := command("web")
 	w.must(server.Start())
 	w.Cleanup(func() { _ = server.Wait() })
-	w.until(nil, func() any {
-		conn, err := net.Dial("tcp", free.Addr().String())
-		if err == nil {
-			err = conn.Close()
-		}
-		return err
-	})
+	w.awaitPort(free)
 	g.call("POST /user/repos", table{"name": "demo", "private": true})
 	return g
 }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/apimirror/apimirror/api/sandbox"
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+	"github.com/apimirror/apimirror/schema/pgtest"
 )
 
 const plantedRefreshToken = "planted-refresh-token"
@@ -37,12 +37,10 @@ var statePattern = regexp.MustCompile(`state=(\w+)`)
 
 // beginLogin returns the address that the provider would send the browser to, and the command's stdin.
 func (w *world) beginLogin(args ...string) (p *process, address string, stdin io.Writer) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	w.must(free.Close())
-	redirect := "http://" + free.Addr().String() + "/back"
+	free := pgtest.FreeAddress(w.TB)
+	redirect := "http://" + free.String() + "/back"
 	p = w.command(append([]string{"login", "--redirect", redirect}, args...)...)
-	stdin, err = p.StdinPipe()
+	stdin, err := p.StdinPipe()
 	w.must(err)
 	p.spawn()
 	w.until(true, func() any { return strings.Contains(p.stdout.String(), "paste") })

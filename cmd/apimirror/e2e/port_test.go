@@ -1,4 +1,4 @@
-//go:build profiles || vendure
+//go:build gitea || profiles || redmine || vendure
 
 package e2e
 

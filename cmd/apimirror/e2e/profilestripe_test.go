@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -26,19 +25,18 @@ import (
 
 	"github.com/apimirror/apimirror/api/sandbox"
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+	"github.com/apimirror/apimirror/schema/pgtest"
 	engine "github.com/apimirror/apimirror/sync"
 	"github.com/apimirror/apimirror/sync/jobs"
 )
 
 func startStripeMock(w *world) (baseURL string) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	w.must(free.Close())
-	mock := exec.CommandContext(w.Context(), profileTool("stripe-mock"), "-http-addr", free.Addr().String(), "-https-addr", "127.0.0.1:0", "-strict-version-check")
+	free := pgtest.FreeAddress(w.TB)
+	mock := exec.CommandContext(w.Context(), profileTool("stripe-mock"), "-http-addr", free.String(), "-https-addr", "127.0.0.1:0", "-strict-version-check")
 	w.must(mock.Start())
 	w.Cleanup(func() { _ = mock.Wait() })
-	w.awaitPort(free.Addr())
-	return "http://" + free.Addr().String()
+	w.awaitPort(free)
+	return "http://" + free.String()
 }
 
 // stripe-mock refuses what Stripe's description does not allow, and answers any id with its one fixture of that kind.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/apimirror/apimirror/api/sandbox"
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+	"github.com/apimirror/apimirror/schema/pgtest"
 )
 
 const redmineKey = "0123456789abcdef0123456789abcdef01234567"
@@ -69,23 +69,15 @@ func startRedmine(w *world) redmine {
 	w.must(os.WriteFile(dir+"/config/secret_key.txt", []byte(redmineKey), 0o600))
 	instance, err := filepath.Rel(home+"/instances", dir)
 	w.must(err)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	w.must(free.Close())
+	free := pgtest.FreeAddress(w.TB)
 	server := exec.CommandContext(w.Context(), "/usr/bin/ruby", "-r", "webrick", "-r", home+"/config/environment", w.file("serve.rb", redmineScript))
 	server.Dir = home
-	server.Env = []string{"HOME=" + dir, "PATH=/usr/bin:/bin", "REDMINE_INSTANCE=" + instance, "KEY=" + redmineKey, fmt.Sprint("PORT=", free.Addr().(*net.TCPAddr).Port)}
+	server.Env = []string{"HOME=" + dir, "PATH=/usr/bin:/bin", "REDMINE_INSTANCE=" + instance, "KEY=" + redmineKey, fmt.Sprint("PORT=", free.Port)}
 	server.Stderr = os.Stderr
 	w.must(server.Start())
 	w.Cleanup(func() { _ = server.Wait() })
-	w.until(nil, func() any {
-		conn, err := net.Dial("tcp", free.Addr().String())
-		if err == nil {
-			err = conn.Close()
-		}
-		return err
-	})
-	return redmine{w, "http://" + free.Addr().String()}
+	w.awaitPort(free)
+	return redmine{w, "http://" + free.String()}
 }
 
 func (r redmine) call(request string, body table) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/apimirror/apimirror/api/sandbox"
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/config"
+	"github.com/apimirror/apimirror/schema/pgtest"
 )
 
 var fenced = regexp.MustCompile("(?s)```(sh|toml)\n(.*?)```")
@@ -26,10 +26,8 @@ func TestTheTutorialWorksAsWritten(t *testing.T) {
 		script += block[2]
 	}
 	for _, port := range []string{":8900", ":8080", ":9464"} {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
-		w.must(err)
-		w.must(free.Close())
-		script = strings.ReplaceAll(script, "127.0.0.1"+port, free.Addr().String())
+		free := pgtest.FreeAddress(w.TB)
+		script = strings.ReplaceAll(script, "127.0.0.1"+port, free.String())
 	}
 	path, err := binary()
 	w.must(err)

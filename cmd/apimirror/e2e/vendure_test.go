@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -38,18 +37,16 @@ type vendure struct {
 }
 
 func startVendure(w *world) *vendure {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	w.must(free.Close())
-	v := &vendure{world: w, url: "http://" + free.Addr().String(), database: pgtest.Database(w.TB)}
-	script := fmt.Sprintf(vendureServer, free.Addr().(*net.TCPAddr).Port, vendurePassword, v.database)
+	free := pgtest.FreeAddress(w.TB)
+	v := &vendure{world: w, url: "http://" + free.String(), database: pgtest.Database(w.TB)}
+	script := fmt.Sprintf(vendureServer, free.Port, vendurePassword, v.database)
 	server := exec.CommandContext(w.Context(), "node", w.file("server.js", script))
 	server.Dir = w.TempDir()
 	server.Env = []string{"NODE_PATH=" + os.Getenv("VENDURE_MODULES"), "VENDURE_DISABLE_TELEMETRY=true"}
 	server.Stdout, server.Stderr = &w.log, &w.log
 	w.must(server.Start())
 	w.Cleanup(func() { _ = server.Wait() })
-	w.awaitPort(free.Addr())
+	w.awaitPort(free)
 	v.logIn()
 	return v
 }
