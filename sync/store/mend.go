@@ -50,17 +50,18 @@ func forLater(err error) error {
 // Mend makes the tables that were dropped again, and has those that were truncated refilled.
 func (t *Table) Mend(ctx context.Context) error {
 	defer t.store.Jobs.Requested.Ring()
-	var sound bool
-	err := t.doLong(ctx, t.exclusive(), func(x *txn) (err error) {
-		if sound, err = x.Sound(x.Tx); err != nil {
+	err := t.doLong(ctx, t.exclusive(), func(x *txn) error {
+		sound, err := x.Sound(x.Tx)
+		switch {
+		case err != nil:
 			return err
-		}
-		if sound { // as at nearly every start
+		case sound: // as at nearly every start
 			return x.Tend(x.Tx)
+		default:
+			return t.Follow(x.Tx, x.Spec, x.Spec)
 		}
-		return t.Follow(x.Tx, x.Spec, x.Spec)
 	})
-	if err != nil || sound {
+	if err != nil {
 		return forLater(err)
 	}
 	return forLater(t.doLong(ctx, t.exclusive()+pg.ShortLocks, func(x *txn) error {
