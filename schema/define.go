@@ -8,6 +8,7 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/schema/pg"
 )
 
@@ -79,7 +80,7 @@ func (l *Layout) forget(tx pg.Tx, before Spec) error {
 	for _, p := range l.parts {
 		for _, f := range p.fields {
 			excluded := slices.ContainsFunc(l.Exclude, func(path string) bool {
-				return slices.Equal(SplitPath(path), slices.Concat(p.array, f.Path))
+				return slices.Equal(api.SplitPath(path), slices.Concat(p.array, f.Path))
 			})
 			if f.pin == "" && (excluded || f.onlyByPin()) {
 				if err := pg.Run(tx, "delete from fields where resource = $1 and part = $2 and label = $3", l.Name, f.Part, f.Label); err != nil {

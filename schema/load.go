@@ -9,6 +9,7 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/schema/pg"
 )
 
@@ -47,7 +48,7 @@ func (l *Layout) next(tx pg.Tx) (*Layout, error) {
 func (l *Layout) loadFields(tx pg.Tx) error {
 	l.parts[recordPart] = &part{byKey: map[string]*field{}}
 	for _, path := range l.Children {
-		l.parts[path] = &part{name: path, array: SplitPath(path), byKey: map[string]*field{}}
+		l.parts[path] = &part{name: path, array: api.SplitPath(path), byKey: map[string]*field{}}
 	}
 	var fields []*field
 	if err := tx.Select(&fields, "select part, label, name, path, kinds from fields where resource = $1 order by position", l.Name); err != nil {

@@ -3,6 +3,8 @@ package schema
 import (
 	"slices"
 	"strings"
+
+	"github.com/apimirror/apimirror/api"
 )
 
 // Spec is what the configuration says about a resource's tables.
@@ -54,15 +56,6 @@ func (t Type) sql() string {
 	return string(t)
 }
 
-// SplitPath cuts a path at its dots. `\.` is a dot within a name, and `[]` says nothing: arrays are entered anyway.
-func SplitPath(path string) []string {
-	steps := strings.Split(strings.NewReplacer(`\.`, "\x00", "[]", "", "[*]", "").Replace(path), ".")
-	for i, step := range steps {
-		steps[i] = strings.ReplaceAll(step, "\x00", ".")
-	}
-	return steps
-}
-
 // ChildName is the name of the table for one of the spec's arrays.
 func (s Spec) ChildName(path string) string { return s.Name + "_" + snakeCase(path) }
 
@@ -83,9 +76,9 @@ func (s Spec) TableNames() []string {
 
 // place finds the part that a path lies in, and the rest of the path within it.
 func (s Spec) place(path string) (part string, steps []string) {
-	steps = SplitPath(path)
+	steps = api.SplitPath(path)
 	for _, child := range s.Children {
-		prefix := SplitPath(child)
+		prefix := api.SplitPath(child)
 		if len(steps) > len(prefix) && slices.Equal(steps[:len(prefix)], prefix) {
 			return child, steps[len(prefix):]
 		}
@@ -118,7 +111,7 @@ func uncovered(paths, by []string) []string {
 
 // Covers reports whether a path is another, or leads to it. In the first, `*` is any key.
 func Covers(outer, inner string) bool {
-	outerSteps, innerSteps := SplitPath(outer), SplitPath(inner)
+	outerSteps, innerSteps := api.SplitPath(outer), api.SplitPath(inner)
 	if len(outerSteps) > len(innerSteps) {
 		return false
 	}

@@ -3,7 +3,6 @@ package pull
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,8 +16,6 @@ import (
 )
 
 const (
-	// maxUnsaved bounds the keys that a sweep keeps in memory.
-	maxUnsaved = 20_000
 	// minPagesToSave spares a write for a small stream that has only waited for its turn.
 	minPagesToSave = 5
 	// maxProbed is how many streams of a round are tested for a recent window. All of them have the same API.
@@ -40,6 +37,7 @@ type sweeper struct {
 	// untimed is set while its Tail is by this machine's clock, since the provider has not answered yet.
 	untimed atomic.Bool
 
+	seen       seenKeys
 	overlaps   overlaps
 	unreported atomic.Int64 // records that the round has not been told of
 }
@@ -66,6 +64,7 @@ func (s *Stream) sweep(ctx context.Context, task store.Task) (ended, error) {
 	if err := sw.saveTags(ctx); err != nil {
 		return ended{}, err
 	}
+	sweep.Seen = sw.seen.moveTo(sweep.Seen)
 	sweep.Start = s.source.Traits().Start // it may have rolled on meanwhile
 	to := store.Cursor{Settled: sweep.Tail.Add(-s.store.Overlap), Tokens: sweep.Tokens}
 	move := store.Move{Scope: s.scope, Clock: &s.client.Clock, Swept: sweep.Began, To: to}
@@ -208,14 +207,11 @@ func (s *sweeper) newWalk(ctx context.Context, query api.Query) *walk.Walk {
 }
 
 func (s *sweeper) see(ctx context.Context, records []api.Record) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, record := range records {
-		s.sweep.Seen = append(s.sweep.Seen, strings.Clone(record.Key)) // or it would keep its whole page in memory
-	}
-	if len(s.sweep.Seen) < maxUnsaved {
+	if full := s.seen.add(records); !full {
 		return nil
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.saveLocked(ctx)
 }
 
@@ -241,5 +237,6 @@ func (s *sweeper) save(ctx context.Context, left []store.Span, result walk.Resul
 }
 
 func (s *sweeper) saveLocked(ctx context.Context) error {
+	s.sweep.Seen = s.seen.moveTo(s.sweep.Seen)
 	return s.table.SaveSweep(ctx, s.sweep, s.unreported.Swap(0), s.Total.Load())
 }

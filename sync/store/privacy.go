@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/schema"
 )
 
@@ -32,7 +33,7 @@ var hashed = regexp.MustCompile(`^hmac:[0-9a-f]{64}$`)
 func newPrivacy(exclude, hash []string, key []byte) *privacy {
 	p := &privacy{key: key}
 	for i, path := range slices.Concat(exclude, hash) {
-		p.rules = append(p.rules, &privacyRule{path: path, steps: schema.SplitPath(path), hash: i >= len(exclude)})
+		p.rules = append(p.rules, &privacyRule{path: path, steps: api.SplitPath(path), hash: i >= len(exclude)})
 	}
 	return p
 }

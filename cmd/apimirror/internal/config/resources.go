@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/schema"
 )
 
@@ -72,7 +73,7 @@ func fieldPathMistakes(key, path string) []mistake {
 	return when(hasEmptyStep(path), key, fmt.Sprintf("%q is not a path such as card.number", path))
 }
 
-func hasEmptyStep(path string) bool { return slices.Contains(schema.SplitPath(path), "") }
+func hasEmptyStep(path string) bool { return slices.Contains(api.SplitPath(path), "") }
 
 func coversAny(path string, fields []string) bool {
 	return slices.ContainsFunc(fields, func(field string) bool { return schema.Covers(path, field) })
