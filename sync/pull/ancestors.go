@@ -58,17 +58,31 @@ func (s *Stream) withoutAncestor(ctx context.Context, task store.Task) (ended, e
 // askForParent reports whether a parent that has no row is gone. If not, it has that row brought back.
 func (s *Stream) askForParent(ctx context.Context, source rules.Source) (gone bool, err error) {
 	above, parent := s.above()
-	if !above.resource.CanGet() || len(above.resource.AddressFields()) > 0 {
+	if !above.canGetByKey() {
 		return false, nil // it cannot be asked for, so a list has to bring it
 	}
-	read, err := above.get(ctx, store.Lease{Key: parent.Key, Decisive: true, Dropped: true}, true)
-	if err == nil && read.Deleted {
-		return true, nil
-	}
-	if err == nil && read.Gone && above.listWorksAfter(ctx, read.Began) {
+	if s.parentIsGone(ctx) {
 		return true, nil
 	}
 	return false, above.table.Marks.Check(ctx, parent.Key, source)
+}
+
+// canGetByKey is false for a GET that needs fields of the row.
+func (s *Stream) canGetByKey() bool {
+	return s.resource.CanGet() && len(s.resource.AddressFields()) == 0
+}
+
+// parentIsGone reports whether the provider says so of a parent that has no row.
+func (s *Stream) parentIsGone(ctx context.Context) bool {
+	above, parent := s.above()
+	if !above.canGetByKey() {
+		return false
+	}
+	read, err := above.get(ctx, store.Lease{Key: parent.Key, Decisive: true, Dropped: true}, true)
+	if err != nil {
+		return false
+	}
+	return read.Deleted || read.Gone && above.listWorksAfter(ctx, read.Began)
 }
 
 // requestDigest changes with any field of an ancestor or of the account that the list's request holds: then it may be

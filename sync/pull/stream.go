@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apimirror/apimirror/api"
@@ -140,11 +141,20 @@ func (r *Reader) owners(ctx context.Context, scopes []api.Scope) ([]api.Owner, e
 	return owners, err
 }
 
+// scopeOf refuses a key with too few parts, which a command may have been given.
+func (r *Reader) scopeOf(key string) (api.Scope, error) {
+	scope, _ := api.SplitKey(key, r.depth())
+	if strings.Count(key, "/") < r.depth() {
+		return "", fmt.Errorf("the key of a record of %s has %d parts with slashes between them: its account, its ancestors' ids and its own", r.resource.Name, r.depth()+1)
+	}
+	return scope, nil
+}
+
 // StreamOf gives the stream that a key or a scope lies in.
 func (r *Reader) StreamOf(ctx context.Context, key string) (*Stream, error) {
-	scope, _ := api.SplitKey(key, r.depth())
-	if len(scope.Parts()) < r.depth() {
-		return nil, fmt.Errorf("the key of a record of %s has %d parts with slashes between them: its account, its ancestors' ids and its own", r.resource.Name, r.depth()+1)
+	scope, err := r.scopeOf(key)
+	if err != nil {
+		return nil, err
 	}
 	streams, err := r.streams(ctx, []api.Scope{scope})
 	if err != nil {

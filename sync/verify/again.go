@@ -43,6 +43,10 @@ func (e *examination) excuseChangesInFlight(ctx context.Context) error {
 }
 
 func (e *examination) lookAgain(ctx context.Context, differences []Difference) error {
+	differences, err := e.setAsideBelowLost(ctx, differences)
+	if err != nil {
+		return err
+	}
 	if !e.reader.HasGet() {
 		return e.listAgain(ctx, differences)
 	}

@@ -29,6 +29,10 @@ const (
 // difference: its row may well be right.
 const unread = "unread"
 
+// belowLost is the kind of a row that cannot be asked for, since the row of an ancestor is lost. Its note names that
+// ancestor's resource. It is reported as a doubt too.
+const belowLost = "below a lost row"
+
 // Difference is a record that the mirror does not have as the provider does. It holds no value of the record.
 type Difference struct {
 	Key    string         `json:"id"`

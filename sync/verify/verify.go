@@ -145,17 +145,22 @@ func (e *examination) evidence(text string) {
 }
 
 func (e *examination) report(ctx context.Context, report Report) error {
+	aside := uncompared{}
 	err := e.eachPage(ctx, false, pageOfKeys, func(differences []Difference) error {
 		for _, d := range differences {
-			if d.Kind == unread {
+			switch d.Kind {
+			case unread:
 				e.doubt("a GET: " + d.Note)
-				continue
+			case belowLost:
+				aside.add(d)
+			default:
+				e.result.count(d)
+				report(e.result, d)
 			}
-			e.result.count(d)
-			report(e.result, d)
 		}
 		return nil
 	})
+	e.result.Doubts = append(e.result.Doubts, aside.doubts()...)
 	e.result.conclude()
 	return err
 }
