@@ -28,15 +28,13 @@ func (e *Engine) Check(ctx context.Context, resources []string, webhooks bool, r
 	report("database", passOrFail(err, "it answers, and can hold the mirror"))
 
 	root := api.Owner{Account: e.Client.Account()}
-	owners := map[string][]api.Owner{"": {root}} // of the lists under each resource
-	requests := &estimate{records: map[string]float64{}}
+	triedByName := map[string]triedResource{"": {below: []api.Owner{root}}}
 	for i, r := range e.config.Resources {
 		if !e.isOrLeadsTo(r.Name, resources) {
 			continue
 		}
-		tried := e.checkResource(ctx, e.Resources[i], owners[r.Parent], store.Scrubber(r.Spec))
-		owners[r.Name] = tried.below
-		requests.add(r, e.Resources[i], tried.size)
+		tried := e.checkResource(ctx, e.Resources[i], triedByName[r.Parent].below, store.Scrubber(r.Spec))
+		triedByName[r.Name] = tried
 		for _, finding := range slices.Concat(tried.findings, checkHiddenPaths(r.Spec, tried.sample), checkChildren(r.Spec, tried.sample)) {
 			report(r.Name, finding)
 		}
@@ -50,9 +48,12 @@ func (e *Engine) Check(ctx context.Context, resources []string, webhooks bool, r
 
 	if e.Feed != nil {
 		report("feed", probe.CheckFeed(ctx, e.Feed, root, &e.Client.Clock))
-		requests.idleDay += runsPerDay(e.config.Events)
 	} else {
 		report("feed", probe.Findingf(probe.Note, "none is read: a delete whose webhook is lost waits for the audit"))
+	}
+	requests := e.estimateRequests(ctx, triedByName)
+	if e.Feed != nil {
+		requests.idleDay += runsPerDay(e.config.Events)
 	}
 	allowed, _ := budget.Parse(e.config.Resources[0].Dialect.Pace.Budget) // the configuration has checked it
 	for _, finding := range requests.findings(allowed) {
@@ -103,10 +104,7 @@ func (e *Engine) checkResource(ctx context.Context, r *read.Resource, owners []a
 	tried := triedResource{findings: []probe.Finding{{Grade: probe.Note, Text: "there is no parent record to try it with"}}}
 	for _, owner := range owners[:min(len(owners), checkedParents)] {
 		tried.findings, tried.sample, tried.size = probe.Check(ctx, r, owner, e.config.Overlap, scrub)
-		for _, record := range tried.sample {
-			id := strings.TrimPrefix(record.Key, string(owner.Scope()))
-			tried.below = append(tried.below, owner.Under(api.Ancestor{Resource: r.Name, ID: id, JSON: record.JSON}))
-		}
+		tried.below = ownersUnder(owner, r.Name, tried.sample)
 		if len(tried.sample) > 0 || tried.findings[0].Grade == probe.Fail {
 			break
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/apimirror/apimirror/api/probe"
 	"github.com/apimirror/apimirror/api/read"
 	"github.com/apimirror/apimirror/sync/budget"
+	"github.com/apimirror/apimirror/sync/pull"
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -20,16 +21,20 @@ type estimate struct {
 	records       map[string]float64 // by resource
 }
 
-// add takes each of a nested resource's lists to be as long as the one that was tried.
-func (e *estimate) add(r Resource, reader *read.Resource, size probe.Size) {
+// add takes each of a resource's streams to be as long as the average of those that were measured.
+func (e *estimate) add(r Resource, reader *read.Resource, lists measured) {
 	streams := 1.0
 	if r.Parent != "" {
 		streams = e.records[r.Parent]
 	}
-	e.records[r.Name] = streams * float64(size.Records)
-	e.atLeast = e.atLeast || size.AtLeast
+	records := float64(lists.Records) / float64(lists.streams)
+	pages := max(listsOf(reader), float64(lists.Pages)/float64(lists.streams))
+	e.records[r.Name] = streams * records
+	if streams > 0 && lists.AtLeast {
+		e.atLeast = true
+	}
 
-	sweep := streams * pagesOf(reader, size)
+	sweep := streams*pages + secondLooks(reader, streams)
 	if reader.Thin() {
 		sweep += e.records[r.Name]
 	}
@@ -39,25 +44,34 @@ func (e *estimate) add(r Resource, reader *read.Resource, size probe.Size) {
 	if !r.PollsAll {
 		polledStreams = min(streams, 1)
 	}
-	e.idleDay += polledStreams*idleRequests(r, reader, size) + runsPerDay(r.Audit)*sweep
+	e.idleDay += polledStreams*idleRequests(r, reader, records, pages) + runsPerDay(r.Audit)*sweep
 }
 
-// pagesOf counts the requests that reading one stream whole takes.
-func pagesOf(reader *read.Resource, size probe.Size) float64 {
-	lists := float64(len(reader.Lister.Variants()))
-	return max(lists, math.Ceil(float64(size.Records)/float64(max(1, size.PerPage))))
+// listsOf counts the lists of one stream.
+func listsOf(reader *read.Resource) float64 { return float64(len(reader.Lister.Variants())) }
+
+// secondLooks counts what a sweep asks besides the pages. With many short lists, that can be as much again.
+func secondLooks(reader *read.Resource, streams float64) float64 {
+	if !reader.Bounded() || !reader.Stamped() {
+		return 0
+	}
+	requests := streams * (listsOf(reader) - 1) // for records that have moved into an earlier list
+	if reader.Parent != nil {
+		requests += min(streams, pull.MaxProbed) * listsOf(reader)
+	}
+	return requests
 }
 
 // idleRequests counts what one stream's polls and counts take in a day with no change.
-func idleRequests(r Resource, reader *read.Resource, size probe.Size) float64 {
-	lists := float64(len(reader.Lister.Variants()))
+func idleRequests(r Resource, reader *read.Resource, records, pages float64) float64 {
+	lists := listsOf(reader)
 	polls := runsPerDay(r.Poll)
 	perPoll := lists
 	traits := reader.Traits()
 	if readsAll := !traits.Bounded && !traits.Tokened && !traits.NewestFirst; readsAll {
-		perPoll = pagesOf(reader, size)
+		perPoll = pages
 		if r.Dialect.Pace.IsDefault && r.Parent == "" {
-			polls = min(polls, float64(day/store.PollPause(int64(size.Records), reader.PageSize())))
+			polls = min(polls, float64(day/store.PollPause(int64(records), reader.PageSize())))
 		}
 	}
 	if reader.Deletions() != nil {

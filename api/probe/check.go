@@ -14,6 +14,7 @@ type checker struct {
 	base     api.Query // the owner and the values of list.each
 	scrub    func(record string) string
 	sample   sample
+	others   Size // of the lists of list.each that are not the sample
 	// dependable are the sample's records that a bound has to treat by their time: it is their own, and they are in place.
 	dependable []api.Record
 	findings   []Finding
@@ -51,7 +52,7 @@ func Check(ctx context.Context, r *read.Resource, owner api.Owner, overlap time.
 	}
 	c.checkDeletions(ctx)
 	c.noteLimits()
-	return c.findings, c.sample.records, c.size()
+	return c.findings, c.sample.records, sizeOf(r, c.sample).Plus(c.others)
 }
 
 // sampleEach tries the list for each value of list.each, and keeps the longest as the sample. It is false if one fails.
@@ -64,9 +65,14 @@ func (c *checker) sampleEach(ctx context.Context) bool {
 			c.failList(ctx, err)
 			return false
 		}
+		other := listed
 		if i == 0 || len(listed.records) > len(c.sample.records) {
+			other = c.sample
 			c.sample = listed
 			ofLongest = c.base
+		}
+		if i > 0 {
+			c.others = c.others.Plus(sizeOf(c.resource, other))
 		}
 	}
 	c.base = ofLongest

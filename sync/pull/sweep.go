@@ -21,8 +21,8 @@ const (
 	maxUnsaved = 20_000
 	// minPagesToSave spares a write for a small stream that has only waited for its turn.
 	minPagesToSave = 5
-	// maxProbed is how many streams of a round are tested for a recent window. All of them have the same API.
-	maxProbed = 10
+	// MaxProbed is how many streams of a round are tested for a recent window. All of them have the same API.
+	MaxProbed = 10
 	// A list in no order is cut into pieces after some pages. One of many streams waits longer, since the others keep the API busy.
 	cutFlatAfter   = 3
 	cutOthersAfter = 20
@@ -181,7 +181,7 @@ func (s *sweeper) noteRange(ctx context.Context, result walk.Result) error {
 func (s *sweeper) windowEffort() walk.Effort {
 	task := s.sweep.Task
 	switch {
-	case s.depth() > 0 && (task.Priority != store.ForSweep || s.probed.Add(1) > maxProbed):
+	case s.depth() > 0 && (task.Priority != store.ForSweep || s.probed.Add(1) > MaxProbed):
 		return walk.Never
 	case task.Source == rules.Audit && s.resource.CanGet(): // GETs keep the rows that a window hides
 		return walk.IfCheap
