@@ -17,7 +17,7 @@ import (
 
 func (a *app) retryCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "retry [RESOURCE...]", Short: "Queue failed records and calls again",
+		Use: "retry [RESOURCE...]", Short: "Queue failed records, lists and calls again",
 		RunE: a.command(func(ctx context.Context, args []string) error {
 			c, resources, err := a.loadFor(args)
 			if err != nil {
@@ -38,13 +38,14 @@ func (a *app) retryCommand() *cobra.Command {
 			if err := jobs.RetryFailing(ctx, db, resources); err != nil {
 				return err
 			}
-			records, err := store.Retry(ctx, db, resources, store.AccountScope(a.account))
+			retried, err := store.Retry(ctx, db, resources, store.AccountScope(a.account))
 			if err != nil {
 				return err
 			}
 			calls, err := action.Retry(ctx, db, resources, store.AccountScope(a.account))
 			if err == nil {
-				fmt.Printf("Queued %s and %s, for the daemon or the next sync.\n", status.Count(records, "record"), status.Count(calls, "call"))
+				fmt.Printf("Queued %s, %s and %s, for the daemon or the next sync.\n",
+					status.Count(retried.Records, "record"), status.Count(retried.Lists, "list"), status.Count(calls, "call"))
 			}
 			return err
 		}),

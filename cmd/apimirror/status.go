@@ -86,7 +86,7 @@ func printStatus(s *status.Status) {
 	if len(s.Failures) > 0 {
 		rows := [][]any{{"resource", "id", "attempts", "latest errors"}}
 		for _, f := range s.Failures {
-			rows = append(rows, []any{f.Resource, f.ID, int64(f.Attempts), f.Error})
+			rows = append(rows, []any{f.Resource, f.Subject(), int64(f.Attempts), f.Error})
 		}
 		fmt.Print("\n", output.Grid(rows))
 	}

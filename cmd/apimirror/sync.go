@@ -48,7 +48,8 @@ func printReports(reports []engine.Report, err error) error {
 			fmt.Printf("Held %s. If the provider restored a backup: apimirror resync %s --accept-older\n", status.Count(r.HeldOlder, "older version"), r.Resource)
 		}
 		if r.Failed > 0 {
-			fmt.Printf("%s of %s failed. For the causes: apimirror status\n", status.Count(r.Failed, "record"), r.Resource)
+			failed := status.RecordsAndLists(r.Failed-r.FailedLists, r.FailedLists)
+			fmt.Printf("%s of %s failed. For the causes: apimirror status\n", failed, r.Resource)
 		}
 		if err == nil && !r.Clean() {
 			err = errFound

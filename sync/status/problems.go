@@ -109,9 +109,10 @@ func (s *Status) diagnoseReads(r Resource, outage bool) {
 
 func (s *Status) diagnoseRecords(r Resource) {
 	// A record whose older version is held counts as both failed and held.
-	if failed := r.Failed - r.HeldOlder - r.Excused; failed > 0 {
+	failedRecords := max(0, r.Failed-r.FailedTasks-r.HeldOlder)
+	if failedRecords+r.FailedLists > 0 {
 		s.add(&s.Problems, "failed_records", r.Name,
-			fmt.Sprintf("%s of %s failed, and will be tried hourly", Count(failed, "record"), r.Name),
+			fmt.Sprintf("%s of %s failed, and will be tried hourly", RecordsAndLists(failedRecords, r.FailedLists), r.Name),
 			"mend the cause, which the status lists under the latest errors, then run `apimirror retry "+r.Name+"`")
 	}
 	if vanished := r.Held - r.HeldOlder - r.Hidden; vanished > 0 {

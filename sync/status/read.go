@@ -57,8 +57,7 @@ const resourcesSQL = `
 		(select count(*) from erring where resource = r.name and error <> '') as erring,
 		(select count(*) from marks where resource = r.name and held = 'older' and s.held > 0) as held_older,
 		(select count(*) from hidden_marks join marks using (resource, key) where resource = r.name and held = 'deletes' and s.held > 0) as hidden,
-		(select count(*) from tasks where resource = r.name and error <> '' and failed_at is not null and $1 in ('', account)
-			and account in (select name from accounts where paused union all select account from troubled_accounts)) as excused,
+		tasks.failed_tasks, tasks.failed_lists,
 		coalesce(case when s.loaded_at is not null then f.at_best + r.stale_after < now() end, false) as stale,
 		coalesce(extract(epoch from r.stale_after), 0) as stale_after,
 		exists (select from jobs where resource in (r.name, '') and rejected and error <> '') as rejected,
@@ -69,6 +68,11 @@ const resourcesSQL = `
 	from %s s join resources r on r.name = s.resource collate "C"
 	join freshness f on f.resource = r.name
 	left join sweeps sweep on sweep.resource = r.name
+	cross join lateral (
+		select count(*) as failed_tasks, count(distinct scope) filter (
+			where account not in (select name from accounts where paused union all select account from troubled_accounts)) as failed_lists
+		from tasks where resource = r.name and scope <> '' and failed_at is not null and $1 in ('', account)
+	) tasks
 	order by r.name`
 
 const actionsSQL = `
@@ -124,7 +128,9 @@ func (s *Status) readFigures(tx pg.Tx, db *pg.DB, account string) (err error) {
 
 // failuresSQL takes the latest error of each resource, then the second latest, and so on.
 const failuresSQL = `
-	select resource, id, attempts, error, failed_at from (
+	select resource, id, attempts, error, failed_at,
+		exists (select from tasks t where t.resource = f.resource and t.scope = f.id and t.error <> '') as list
+	from (
 		select r.name as resource, m.*, row_number() over (partition by r.name order by tried_at desc, id) as place
 		from resources r, lateral (
 			select key as id, attempts, error, failed_at, tried_at from erring

@@ -22,7 +22,7 @@ type Status struct {
 	Problems []Problem `json:"problems"`
 	Notices  []Problem `json:"notices"`
 	Failures []Failure `json:"failures"`
-	// MoreFailures counts the records with an error that Failures has no room for.
+	// MoreFailures counts the records and lists with an error that Failures has no room for.
 	MoreFailures int64    `json:"more_failures"`
 	Changes      []Change `json:"changes"`
 	// Explained holds the problems that only follow from one with the whole API. They are not shown, but are not over.
@@ -50,8 +50,11 @@ type Resource struct {
 	Overflow   bool    `db:"fields_without_column" json:"fields_without_column"`
 	Error      *string `json:"error"`
 
-	Erring     int64          `json:"-"` // records whose last read had an error
-	Excused    int64          `json:"-"` // failed streams of accounts that are paused or in trouble, which explains them
+	FailedTasks int64 `db:"failed_tasks" json:"-"` // the part of Failed that is not records
+	// FailedLists leaves out those of accounts that are paused or in trouble, which explains them.
+	FailedLists int64 `db:"failed_lists" json:"-"`
+
+	Erring     int64          `json:"-"` // records and lists whose last read had an error
 	Hidden     int64          `json:"-"` // the held deletes that a new path or filter has caused
 	HeldOlder  int64          `db:"held_older" json:"-"`
 	Sweeping   bool           `json:"sweeping"`           // a living process holds the sweep
@@ -73,10 +76,11 @@ type Action struct {
 	Cause    string `json:"cause,omitempty"` // of a failed call
 }
 
-// Failure is a record whose last read had an error. FailedAt is set once it has no retries left.
+// Failure is a record or a list whose last read had an error. FailedAt is set once it has no retries left.
 type Failure struct {
 	Resource string  `json:"resource"`
-	ID       string  `json:"id"`
+	ID       string  `json:"id"` // of a list, its scope
+	List     bool    `json:"list"`
 	Attempts int     `json:"attempts"`
 	Error    string  `json:"error"`
 	FailedAt pg.Time `db:"failed_at" json:"failed_at"`

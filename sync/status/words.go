@@ -18,6 +18,30 @@ func Count(n int64, thing string) string {
 	return fmt.Sprint(n, " ", thing)
 }
 
+// RecordsAndLists words both numbers, and leaves out one that is 0.
+func RecordsAndLists(records, lists int64) string {
+	switch {
+	case lists == 0:
+		return Count(records, "record")
+	case records == 0:
+		return Count(lists, "list")
+	default:
+		return Count(records, "record") + " and " + Count(lists, "list")
+	}
+}
+
+// Subject words what has failed: a record by its key, and a list by its account and ancestors.
+func (f Failure) Subject() string {
+	switch {
+	case !f.List:
+		return f.ID
+	case f.ID == "":
+		return "the list"
+	default:
+		return "the list under " + strings.TrimSuffix(f.ID, "/")
+	}
+}
+
 func roughly(d time.Duration) string {
 	switch {
 	case d < 2*time.Minute:
@@ -101,7 +125,7 @@ func (s *Status) TroubledFirst() []Resource {
 
 // WhereTheRestAre words MoreFailures.
 func (s *Status) WhereTheRestAre() string {
-	return s.fitCommands(fmt.Sprintf("And %d more. Each record that has used up its retries is in `apimirror sql \"select * from _failures\"`.", s.MoreFailures))
+	return s.fitCommands(fmt.Sprintf("And %d more. Each record or list that has used up its retries is in `apimirror sql \"select * from _failures\"`.", s.MoreFailures))
 }
 
 // minMerged is how many problems of one kind are too many to read one by one.

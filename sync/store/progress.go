@@ -31,7 +31,8 @@ type Outcome struct {
 	HeldDeletes int64 `db:"held_deletes"`
 	Hidden      int64 // those of them that a new path or filter has caused
 	HeldOlder   int64 `db:"held_older"`
-	Failed      int64
+	Failed      int64 // records and lists
+	FailedLists int64 `db:"failed_lists"`
 }
 
 // Outcome counts the rows removed since a moment, and what is held or failing now. A key limits it to one record.
@@ -41,10 +42,13 @@ func (t *Table) Outcome(ctx context.Context, since time.Time, key string) (o Out
 			(select count(*) from hidden_marks join marks using (resource, key)
 				where resource = $1 and held = 'deletes' and $3 in ('', key) and starts_with(key, $4)) as hidden,
 			count(*) filter (where held = 'deletes') as held_deletes, count(*) filter (where held = 'older') as held_older,
-			count(*) filter (where held = '' and (failed_at is not null or error <> '' and tried_at >= $2)) as failed
+			count(*) filter (where fails) as failed, count(*) filter (where fails and is_list) as failed_lists
 		from (
-			select key, held, error, tried_at, failed_at from marks where resource = $1
-			union all select scope, '', error, tried_at, failed_at from tasks where resource = $1 and error <> ''
+			select key, held, held = '' and (failed_at is not null or error <> '' and tried_at >= $2) as fails, false as is_list
+			from marks where resource = $1
+			union all
+			select scope, '', bool_or(failed_at is not null or tried_at >= $2), true
+			from tasks where resource = $1 and error <> '' group by scope
 		) m where $3 in ('', key) and starts_with(key, $4)`, t.Resource.Name, pg.At(since), key, string(t.store.Only))
 	return o, err
 }

@@ -110,18 +110,22 @@ func (m *Marks) markOne(ctx context.Context, key string, source rules.Source, do
 	return err
 }
 
+// Retried counts what Retry has queued.
+type Retried struct{ Records, Lists int64 }
+
 // Retry makes the records and streams that had errors due, with all their retries. A scope limits it to one account's.
-// It returns how many.
-func Retry(ctx context.Context, db *pg.DB, resources []string, only ...api.Scope) (n int64, err error) {
+func Retry(ctx context.Context, db *pg.DB, resources []string, only ...api.Scope) (n Retried, err error) {
 	const erring = "resource = any($1::text[]) and error <> ''"
 	err = db.Get(ctx, "", &n, `
 		with streams as (
-			update tasks set due_at = now(), attempts = 0, error = '', failed_at = null where `+erring+` and starts_with(scope, $2) returning 1
+			update tasks set due_at = now(), attempts = 0, error = '', failed_at = null where `+erring+` and starts_with(scope, $2)
+			returning resource, scope
 		), records as (
 			update marks set due_at = now(), attempts = 0, error = '', cause = '', failed_at = null
 			where `+erring+` and held = '' and starts_with(key, $2) returning 1
 		)
-		select (select count(*) from streams) + (select count(*) from records)`, pg.Strings(resources), string(cmp.Or(only...)))
+		select (select count(distinct (resource, scope)) from streams) as lists, (select count(*) from records) as records`,
+		pg.Strings(resources), string(cmp.Or(only...)))
 	return n, err
 }
 

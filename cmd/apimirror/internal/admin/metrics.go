@@ -56,8 +56,8 @@ func (m metrics) status(s *status.Status) {
 	for _, r := range s.Resources {
 		labels := prometheus.Labels{"resource": r.Name}
 		m.gauge("rows", "Live rows.", r.Rows, labels)
-		m.gauge("dirty_records", "Records that wait to be read.", r.Dirty, labels)
-		m.gauge("failed_records", "Records that have used up their retries.", r.Failed, labels)
+		m.gauge("dirty_records", "Records and lists that wait to be read.", r.Dirty, labels)
+		m.gauge("failed_records", "Records and lists that have used up their retries.", r.Failed, labels)
 		m.gauge("held_records", "Deletes and older versions that wait for an operator.", r.Held, labels)
 		m.moment("fresh_as_of_timestamp_seconds", "Every change before this moment is in the table.", r.FreshAsOf, labels)
 		m.moment("audited_timestamp_seconds", "When the last full read began.", r.AuditedAt, labels)
