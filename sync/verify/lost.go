@@ -49,7 +49,7 @@ func (u uncompared) add(d Difference) {
 }
 
 func (u uncompared) doubts() (doubts []string) {
-	const text = "%[1]s not compared, such as %[2]s: a row of %[3]s above is missing, which `apimirror resync %[3]s` brings back"
+	const text = "%[1]s not compared, such as %[2]s: a row of %[3]s above is missing; if the provider has it, `apimirror resync %[3]s` brings it back"
 	for _, resource := range slices.Sorted(maps.Keys(u)) {
 		rows := u[resource]
 		doubts = append(doubts, fmt.Sprintf(text, status.Count(rows.count, "row"), rows.firstKey, resource))
