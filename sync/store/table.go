@@ -56,7 +56,8 @@ type txn struct {
 	revealedAt  pg.Time
 	revealed    pq.StringArray
 	matched     pq.StringArray
-	noTriggers  bool // the database is known to have none
+	noTriggers  bool // the database had none when the transaction began
+	reliedOnIt  bool // rows were changed with the mirror's own search path
 }
 
 func lockName(resource string) string { return "table " + resource }
@@ -72,19 +73,19 @@ var ErrBehind = errors.New("this process's file is behind the definition in forc
 func (t *Table) Expect(listing string) { t.listing.Store(&listing) }
 
 func (t *Table) do(ctx context.Context, mode pg.Mode, work func(*txn) error) error {
-	return despiteRetyping(func() error { return t.db.Do(ctx, mode, t.within(work)) })
+	return despiteDDL(func() error { return t.db.Do(ctx, mode, t.within(work)) })
 }
 
 func (t *Table) doLong(ctx context.Context, mode pg.Mode, work func(*txn) error) error {
-	return despiteRetyping(func() error { return t.db.DoLong(ctx, mode, t.within(work)) })
+	return despiteDDL(func() error { return t.db.DoLong(ctx, mode, t.within(work)) })
 }
 
-// despiteRetyping repeats a transaction that has met key columns of another type. Without the table's lock, they can
-// change after the layout is read: once for its own ids, and once for each ancestor's.
-func despiteRetyping(transaction func() error) (err error) {
+// despiteDDL repeats a transaction that has met a first trigger, or key columns of another type. Without the table's
+// lock, those can change after the layout is read: once for its own ids, and once for each ancestor's.
+func despiteDDL(transaction func() error) (err error) {
 	for range 10 {
 		err = transaction()
-		if pg.Code(err) != pg.UndefinedFunction {
+		if pg.Code(err) != pg.UndefinedFunction && !errors.Is(err, errFirstTrigger) {
 			break
 		}
 	}
@@ -121,7 +122,10 @@ func (t *Table) within(work func(*txn) error) func(pg.Tx) error {
 			}
 			t.current.Store(x.definition)
 		}
-		return work(x)
+		if err := work(x); err != nil {
+			return err
+		}
+		return x.confirmNoTriggers()
 	}
 }
 
@@ -148,15 +152,6 @@ func (x *txn) adopt(layout *schema.Layout) error {
 }
 
 func (x *txn) run(query string, args ...any) error { return pg.Run(x.Tx, query, args...) }
-
-// changeRows is run for a statement that writes to the analysts' tables. It must name every table in full.
-func (x *txn) changeRows(query string, args ...any) error {
-	if x.noTriggers { // spares two round trips
-		return x.run(query, args...)
-	}
-	_, err := x.table.db.ChangeRows(x.Tx, query, args...)
-	return err
-}
 
 // Inspect runs work, which cannot write, with the table's present layout.
 func (t *Table) Inspect(ctx context.Context, work func(pg.Tx, *schema.Layout) error) error {

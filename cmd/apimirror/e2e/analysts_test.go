@@ -192,3 +192,21 @@ func TestATriggerFindsTheAnalystsTableWhoseNameTheBookkeepingHasToo(t *testing.T
 	w.expect("1", "select id from mirror._deleted")
 	w.expect("7", "select count(distinct (relation, operation)) from public.events")
 }
+
+func TestAFirstTriggerThatArrivesDuringABatchFindsTheAnalystsTableToo(t *testing.T) {
+	w := newWorld(t, sandbox.Options{}, 1)
+	d := w.start()
+	w.converge()
+	w.exec(`
+		create table public.settings (name text, value text);
+		create function public.note() returns trigger language plpgsql as
+			'begin insert into settings values (''noted'', new.id); return null; end'`)
+	migration := w.db.MustBegin()
+	migration.MustExec("create trigger note after insert on mirror.things for each row execute function public.note()")
+	d.deliver(w.Put("things", "7", fields{"n": 7}, announced))
+	w.await("1", "select count(*) from pg_locks where relation = 'mirror.things'::regclass and not granted")
+	w.must(migration.Commit())
+	w.converge()
+	w.expect("7", "select string_agg(value, ',') from public.settings")
+	w.expect("0", "select count(*) from mirror_internal.settings where name = 'noted'")
+}
