@@ -98,7 +98,7 @@ func (c *checker) checkMissingID(ctx context.Context) {
 	switch status := api.StatusOf(err); {
 	case api.KindOf(err) == api.Absent:
 		c.say(Pass, "a missing id counts as deleted")
-	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity:
+	case api.RefusesParameters(err):
 		c.say(Note, "an invented id was refused as malformed, so 404 could not be tried")
 	case api.IsGone(err) || status == http.StatusForbidden:
 		c.say(Fail, `a missing id gives %d, so no delete could be confirmed (add %[1]d to get.gone, or set get.path = ""%s to let sweeps decide)`, status, c.thinNeedsGet())

@@ -48,7 +48,7 @@ func (l *Lister) allowedFrom(from time.Time) time.Time {
 	}
 	if l.limits.minAge > 0 {
 		now, _ := l.client.Clock.Range(time.Now())
-		from = earlier(from, now.Add(-l.limits.minAge))
+		from = api.Earlier(from, now.Add(-l.limits.minAge))
 	}
 	return from
 }
@@ -62,7 +62,7 @@ func (l *Lister) firstSpan(query api.Query) (span api.Query, more bool) {
 	}
 	if span.Until.IsZero() {
 		_, now := l.client.Clock.Range(time.Now())
-		span.Until = later(now, span.From)
+		span.Until = api.Later(now, span.From)
 	}
 	if window := l.window(); window > 0 && span.Until.Sub(span.From) > window {
 		span.Until = span.From.Add(window)
@@ -103,18 +103,4 @@ func (l *Lister) isBefore(record api.Record, start, from time.Time) bool {
 		return true
 	}
 	return l.limits.minAge > 0 && !record.Listed.IsZero() && record.Listed.Before(from)
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -88,7 +88,7 @@ func (s *Stream) listMarked(ctx context.Context, task store.Task) error {
 	}
 
 	end, err := s.listExpected(ctx, task, expected)
-	end = rules.Later(end, last.listedTo)
+	end = api.Later(end, last.listedTo)
 	if err == nil && mayWait {
 		left, err := s.table.Marks.Awaited(ctx, s.scope, began, minListable)
 		if err == nil && left == minListable {
@@ -109,7 +109,7 @@ func (s *Stream) listExpected(ctx context.Context, task store.Task, expected sto
 	}
 	spans := s.spansFor(expected)
 	last := &spans[len(spans)-1]
-	last.To = rules.Later(expected.Latest, last.From).Add(s.resource.Tick())
+	last.To = api.Later(expected.Latest, last.From).Add(s.resource.Tick())
 	return last.To, s.listFor(ctx, task, expected.Marks, spans)
 }
 

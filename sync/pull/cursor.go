@@ -8,7 +8,6 @@ import (
 	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/api/transport"
 	"github.com/apimirror/apimirror/schema/pg"
-	"github.com/apimirror/apimirror/sync/rules"
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -42,12 +41,12 @@ func (p *Puller) locate(ctx context.Context, streams *store.Streams, stream stor
 	isInTheFuture := at.Head.Sub(limit.Head) > clockNoise
 	setBack = clocksHaveParted || isInTheFuture
 	if setBack {
-		at.Settled = rules.Earlier(at.Settled, fresh)
+		at.Settled = api.Earlier(at.Settled, fresh)
 		at.Head = at.Settled
-		err = streams.Rewind(ctx, stream.Scope, rules.Earlier(at.Settled, limit.Settled))
+		err = streams.Rewind(ctx, stream.Scope, api.Earlier(at.Settled, limit.Settled))
 	}
-	at.Head = rules.Earlier(at.Head, limit.Head)
-	at.Settled = rules.Earlier(at.Settled, limit.Settled)
+	at.Head = api.Earlier(at.Head, limit.Head)
+	at.Settled = api.Earlier(at.Settled, limit.Settled)
 	return &place{streams: streams, scope: stream.Scope, clock: &client.Clock, overlap: overlap, at: at, limit: limit}, setBack, err
 }
 

@@ -91,7 +91,7 @@ func (f *feedReader) readAccount(ctx context.Context, task store.Task) (store.Mo
 	return place.pass(task.Thorough, func(from time.Time) (found bool, err error) {
 		oldest := place.clock.At(time.Now()).Add(time.Hour - feed.Kept)
 		gap := from.Before(oldest)
-		found, err = f.readFrom(ctx, feed, first, rules.Later(from, oldest))
+		found, err = f.readFrom(ctx, feed, first, api.Later(from, oldest))
 		if api.KindOf(err) == api.Short { // a cap hides some events, just as their age would
 			return found, f.sweepAll(ctx, task.Scope)
 		}

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/apimirror/apimirror/api"
-	"github.com/apimirror/apimirror/sync/rules"
 	"github.com/apimirror/apimirror/sync/walk"
 )
 
@@ -107,7 +106,7 @@ func (s *Stream) stillListedInOrder(ctx context.Context, stored api.Record) (boo
 		return false, err
 	}
 	never := func(api.Page, int) bool { return false }
-	found, err = s.search(ctx, stored.Key, rules.Later(stream.Settled.Time, stored.Stamp), never)
+	found, err = s.search(ctx, stored.Key, api.Later(stream.Settled.Time, stored.Stamp), never)
 	return found.Key != "" && !found.Deleted, err
 }
 

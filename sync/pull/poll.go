@@ -130,7 +130,7 @@ func (s *Stream) readSpan(ctx context.Context, task store.Task, span store.Span,
 			return all, err
 		}
 		all.Listed += w.Result().Listed
-		all.Newest = rules.Later(all.Newest, w.Result().Newest)
+		all.Newest = api.Later(all.Newest, w.Result().Newest)
 	}
 	return all, nil
 }
@@ -139,7 +139,7 @@ func (s *Stream) pollOrdered(ctx context.Context, task store.Task, place *place,
 	// read moves the cursors, no further than ceiling, as the span is committed.
 	read := func(span store.Span, ceiling store.Cursor) (store.Move, error) {
 		move := func(head, settled time.Time) store.Move {
-			return place.move(store.Cursor{Head: rules.Earlier(head, ceiling.Head), Settled: rules.Earlier(settled, ceiling.Settled)})
+			return place.move(store.Cursor{Head: api.Earlier(head, ceiling.Head), Settled: api.Earlier(settled, ceiling.Settled)})
 		}
 		result, err := s.readSpan(ctx, task, span, func(left []store.Span) error {
 			done := slices.MinFunc(left, func(a, b store.Span) int { return a.From.Compare(b.From) }).From

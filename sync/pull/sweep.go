@@ -232,7 +232,7 @@ func (s *sweeper) save(ctx context.Context, left []store.Span, result walk.Resul
 	defer s.mu.Unlock()
 	s.sweep.Spans = left
 	s.sweep.Ranged = result.Ranged
-	s.sweep.Oldest = rules.Earliest(s.sweep.Oldest, result.Oldest)
+	s.sweep.Oldest = api.Earliest(s.sweep.Oldest, result.Oldest)
 	return s.saveLocked(ctx)
 }
 

@@ -1,6 +1,10 @@
 package rules
 
-import "time"
+import (
+	"time"
+
+	"github.com/apimirror/apimirror/api"
+)
 
 // Rules decide what the reads of one batch mean.
 type Rules struct {
@@ -71,7 +75,7 @@ func (r Rules) cameAfter(moment, other time.Time) bool {
 // visibleBy is the moment from which every read must show what a mark's events announced.
 func (r Rules) visibleBy(m *Mark) time.Time {
 	at := m.MarkedAt.Time
-	event := Later(m.ChangeAt.Time, m.DeleteAt.Time)
+	event := api.Later(m.ChangeAt.Time, m.DeleteAt.Time)
 	if happened := event.Add(-r.Ahead); !event.IsZero() && happened.Before(at) {
 		at = happened
 	}
@@ -80,31 +84,3 @@ func (r Rules) visibleBy(m *Mark) time.Time {
 
 // lateEnough reports whether a read began so late that it must show what its mark's events announced.
 func (r Rules) lateEnough(f *Facts) bool { return !f.BeganAt.Before(r.visibleBy(f.Mark)) }
-
-// Later is the later of two times.
-func Later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-// Earlier is the earlier of two times.
-func Earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// Earliest is Earlier for times that may be zero, which means none.
-func Earliest(a, b time.Time) time.Time {
-	switch {
-	case a.IsZero():
-		return b
-	case b.IsZero():
-		return a
-	default:
-		return Earlier(a, b)
-	}
-}

@@ -44,7 +44,7 @@ func (x *txn) queueCalls(p *plan, origin Origin) error {
 		for _, d := range changes {
 			own := action
 			if account, _ := api.SplitKey(d.Key, 1); joined != nil {
-				own.Since = rules.Later(action.Since, joined[account])
+				own.Since = api.Later(action.Since, joined[account])
 			}
 			d.Former = p.twins.former(d.Key)
 			if x.isNews(r, d, own, origin) && !hasMoved(d) {

@@ -71,7 +71,7 @@ func rowsAdded(d rules.Decision) int64 {
 func (p *plan) confirmedAt() (last time.Time) {
 	for _, d := range p.clears {
 		if d.Storable() && !d.Write {
-			last = rules.Later(last, d.BeganAt)
+			last = api.Later(last, d.BeganAt)
 		}
 	}
 	return last

@@ -86,7 +86,7 @@ func (x *txn) lookUpElsewhere(absent []*rules.Facts) error {
 	twins, err := x.twinsOf(slices.Collect(maps.Keys(back)))
 	for _, t := range twins {
 		if f := back[t.Key]; !createdApart(t.Raw, f.JSON) {
-			f.Tombstone.Elsewhere = rules.Later(f.Tombstone.Elsewhere, t.Stamp.Time)
+			f.Tombstone.Elsewhere = api.Later(f.Tombstone.Elsewhere, t.Stamp.Time)
 		}
 	}
 	return err

@@ -48,7 +48,7 @@ func (x *txn) wantNested(p *plan, origin Origin) error {
 		return scope.Below(id)
 	}
 	againAt := func(d rules.Decision) time.Time {
-		changedAt := rules.Earlier(d.Stamp.Add(-r.Ahead), r.Now)
+		changedAt := api.Earlier(d.Stamp.Add(-r.Ahead), r.Now)
 		return pg.TimeIf(d.Write && r.IsVersion(d.Stamp), changedAt.Add(r.Overlap))
 	}
 	return x.run(wantNestedSQL, pg.Strings(x.nested),

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/apimirror/apimirror/sync/rules"
+	"github.com/apimirror/apimirror/api"
 )
 
 const (
@@ -90,7 +90,7 @@ func (w *Walk) course(p *piece) (start, end time.Time, ok bool) {
 	start = median(p.times[:3])
 	switch {
 	case falls > 3*rises:
-		return start, rules.Later(p.From, veryEarly), true
+		return start, api.Later(p.From, veryEarly), true
 	case rises > 3*falls:
 		return start, cmp.Or(p.To, w.Now()), true
 	}

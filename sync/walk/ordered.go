@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/apimirror/apimirror/api"
-	"github.com/apimirror/apimirror/sync/rules"
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -73,7 +72,7 @@ func (w *Walk) nextStart(ctx context.Context, s *slice, p *pass) (time.Time, err
 // passInstant goes on after a pass whose records all have one time, so that asking from there would only repeat it.
 // If the list has older changes behind them, it was capped among them, and no bound can reach the rest.
 func (w *Walk) passInstant(ctx context.Context, s *slice, p *pass) (next time.Time, err error) {
-	instant := rules.Later(p.From, p.highest)
+	instant := api.Later(p.From, p.highest)
 	for step := range time.Duration(2) {
 		probe := w.newProbe(store.Span{From: instant.Add((step + 1) * w.List.Tick())}, 1)
 		if err := w.read(ctx, s, probe); err != nil {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/apimirror/apimirror/api"
-	"github.com/apimirror/apimirror/sync/rules"
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -203,7 +202,7 @@ func (p *pass) observeStamp(stamp time.Time, overlap time.Duration) {
 	if p.lowest.IsZero() || stamp.Before(p.lowest) {
 		p.lowest = stamp
 	}
-	p.highest = rules.Later(p.highest, stamp)
+	p.highest = api.Later(p.highest, stamp)
 	if !stamp.Equal(p.last()) {
 		p.tied = 0
 	}
@@ -239,8 +238,8 @@ func (w *Walk) count(p *pass, records []api.Record) {
 			listed++
 		}
 		if !stamp.IsZero() && !repeated {
-			w.result.Newest = rules.Later(w.result.Newest, stamp)
-			w.result.Oldest = rules.Earliest(w.result.Oldest, stamp)
+			w.result.Newest = api.Later(w.result.Newest, stamp)
+			w.result.Oldest = api.Earliest(w.result.Oldest, stamp)
 		}
 	}
 	w.result.Listed += listed

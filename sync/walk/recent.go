@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/apimirror/apimirror/api"
-	"github.com/apimirror/apimirror/sync/rules"
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -29,7 +28,7 @@ func (w *Walk) hasWindow(ctx context.Context, whole Whole, fromStart bool) (bool
 		return false, nil
 	}
 	// A later record may have been committed since the list was read.
-	oldest = rules.Earliest(oldest, whole.Began.Add(-w.Overlap))
+	oldest = api.Earliest(oldest, whole.Began.Add(-w.Overlap))
 	span := store.Span{From: veryEarly}
 	pages := 1
 	switch {
@@ -57,7 +56,7 @@ func (w *Walk) oldestListed(ctx context.Context, whole Whole, fromStart bool) (t
 	case fromStart:
 		return w.result.Oldest, nil
 	case !w.traits.Ordered:
-		return rules.Earliest(w.result.Oldest, whole.Oldest), nil
+		return api.Earliest(w.result.Oldest, whole.Oldest), nil
 	}
 	start, err := w.sample(ctx, store.Span{}, 1)
 	return start.lowest, err

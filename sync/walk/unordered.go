@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/apimirror/apimirror/api"
-	"github.com/apimirror/apimirror/sync/rules"
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -120,7 +119,7 @@ func (w *Walk) lacksAgain(ctx context.Context, s *slice, p *pass, lacked time.Ti
 // oldestLacked asks for the newest records that a pass should have had, and with an upper bound for the oldest too.
 // It returns the stamp of the oldest one that the pass lacked, or zero.
 func (w *Walk) oldestLacked(ctx context.Context, s *slice, p *pass) (lacked time.Time, err error) {
-	threshold := rules.Later(p.newest[len(p.newest)-1].stamp, p.lowest)
+	threshold := api.Later(p.newest[len(p.newest)-1].stamp, p.lowest)
 	spans := []store.Span{{From: threshold, To: p.To}}
 	if w.traits.Until {
 		spans = append(spans, store.Span{From: p.From, To: p.lowest})
@@ -132,7 +131,7 @@ func (w *Walk) oldestLacked(ctx context.Context, s *slice, p *pass) (lacked time
 		}
 		for _, record := range records {
 			if p.lacks(record, threshold) {
-				lacked = rules.Earliest(lacked, record.Listed)
+				lacked = api.Earliest(lacked, record.Listed)
 			}
 		}
 	}

@@ -3,7 +3,7 @@ package walk
 import (
 	"cmp"
 
-	"github.com/apimirror/apimirror/sync/rules"
+	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/sync/store"
 )
 
@@ -14,7 +14,7 @@ func (w *Walk) cutIntoWindows(spans []store.Span) (windows []store.Span) {
 	}
 	now := w.Now()
 	for _, span := range spans {
-		from := rules.Later(span.From, w.traits.Start)
+		from := api.Later(span.From, w.traits.Start)
 		end := cmp.Or(span.To, now)
 		for end.Sub(from) > w.traits.Window {
 			to := from.Add(w.traits.Window)
