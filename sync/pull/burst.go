@@ -18,7 +18,13 @@ import (
 const minListable = 8
 
 func (r *Reader) worthListing(marks int) bool {
-	return marks >= minListable && r.resource.Bounded() && r.resource.Stamped() && !r.resource.Thin()
+	return marks >= minListable && r.listsMarked() && r.resource.Stamped() && !r.resource.Thin()
+}
+
+// listsMarked reports whether marked records can be listed without all others. With no GET, a list that has no bound is
+// read whole even so, since nothing else could tell what is gone.
+func (r *Reader) listsMarked() bool {
+	return r.resource.Bounded() || r.isNewestFirst() && r.resource.CanGet()
 }
 
 // handToStreams is serveByList for a resource with many streams.
@@ -28,7 +34,7 @@ func (r *Reader) handToStreams(ctx context.Context, lane rules.Lane) error {
 		least = 1
 	}
 	kind := store.ListTask
-	if lane != rules.Listable || !r.resource.Bounded() {
+	if lane != rules.Listable || !r.listsMarked() {
 		kind = store.SweepTask
 	}
 	return r.table.Marks.HandToStreams(ctx, lane, least, kind)
@@ -40,7 +46,7 @@ func (f *Fetcher) serveByList(ctx context.Context, r *Reader, lane rules.Lane) {
 	defer r.serving.Store(false)
 	var err error
 	began := time.Now()
-	if lane == rules.Listable && r.resource.Bounded() {
+	if lane == rules.Listable && r.listsMarked() {
 		turn := jobs.Turn{Job: jobs.Job{Resource: r.resource.Name, Kind: jobs.List}}
 		wish := store.Wish{Kind: store.ListTask, Source: rules.Poll}
 		err = f.store.Jobs.Hold(ctx, turn, func() error { return r.serveFlat(ctx, wish) })
@@ -126,7 +132,7 @@ func (s *Stream) listChangedAgain(ctx context.Context, task store.Task, from, ma
 func (s *Stream) listFor(ctx context.Context, task store.Task, marks int, spans []store.Span) error {
 	queries := s.Queries()
 	getsAreCheaper := s.resource.CanGet() && marks < minListable*len(queries)
-	if marks == 0 || !s.resource.Bounded() || getsAreCheaper {
+	if marks == 0 || !s.listsMarked() || getsAreCheaper {
 		return nil
 	}
 	for _, query := range queries {
@@ -138,7 +144,7 @@ func (s *Stream) listFor(ctx context.Context, task store.Task, marks int, spans 
 		if !spans[len(spans)-1].To.IsZero() { // the marks have said where their records are
 			w.PlannedPages = marks/s.resource.PageSize() + 2*len(spans)
 		}
-		if err := s.list(ctx, w, func() error { return w.Run(ctx, spans...) }); err != nil && !errors.Is(err, walk.ErrEnough) {
+		if err := s.list(ctx, w, func() error { return w.RunChanged(ctx, spans...) }); err != nil && !errors.Is(err, walk.ErrEnough) {
 			return err
 		}
 	}

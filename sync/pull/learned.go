@@ -51,7 +51,7 @@ const (
 var habitWords = map[walk.Habit]struct{ text, fix string }{
 	walk.Capped:       {"the list of %s ends early after a fixed number of results, so it is read in parts", "nothing: it only costs a few requests"},
 	walk.Unordered:    {"the list of %s is not ordered by update time, so it is read from its start each time", `sort it by update time in list.query, or set list.order = "none"`},
-	walk.RecentWindow: {"with no filter by time, the list of %s has only recent records, so it is read from 1970 on", "nothing: all records are read"},
+	walk.RecentWindow: {"with no filter by time, the list of %s has only recent records, so it is read from 1970 on", "nothing: all records are read, but a delete with no event waits for the audit"},
 }
 
 // recall loads the findings, once.

@@ -58,8 +58,12 @@ func (r *Reader) Pause(ctx context.Context) (time.Duration, error) {
 // listsChanges reports whether a poll can read less than everything.
 func (r *Reader) listsChanges() bool {
 	traits := r.resource.Traits()
-	isNewestFirst := traits.NewestFirst && !r.learned.habits.Has(walk.Unordered)
-	return traits.Bounded || traits.Tokened || isNewestFirst
+	return traits.Bounded || traits.Tokened || r.isNewestFirst()
+}
+
+// isNewestFirst reports whether a list with no bound is declared to come newest change first, and has not shown otherwise.
+func (r *Reader) isNewestFirst() bool {
+	return r.resource.Traits().NewestFirst && !r.learned.habits.Has(walk.Unordered)
 }
 
 // isOrdered reports whether the list is declared to come oldest change first, and has not shown otherwise.
@@ -122,11 +126,7 @@ func (s *Stream) readSpan(ctx context.Context, task store.Task, span store.Span,
 		} else {
 			w.Holds = nil // they are not this list's rows
 		}
-		run := func() error { return w.Run(ctx, span) }
-		if w.NewestFirst() {
-			run = func() error { return w.RunNewest(ctx, span.From) }
-		}
-		if err := s.list(ctx, w, run); err != nil {
+		if err := s.list(ctx, w, func() error { return w.RunChanged(ctx, span) }); err != nil {
 			return all, err
 		}
 		all.Listed += w.Result().Listed

@@ -59,8 +59,8 @@ func (w *Walk) planCuts(p *pass) []time.Time {
 	return nil
 }
 
-// isUncut needs the lock.
-func (w *Walk) isUncut() bool { return w.result.Splits == 0 && len(w.slices) == 1 }
+// isUncut is true while one piece is the whole list. It needs the lock.
+func (w *Walk) isUncut() bool { return !w.wasCutBefore && w.result.Splits == 0 && len(w.slices) == 1 }
 
 // canBeCut is false if a record has no time, since a filter would leave it out.
 func (p *piece) canBeCut() bool {

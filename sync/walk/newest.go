@@ -6,13 +6,22 @@ import (
 	"time"
 
 	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/sync/store"
 )
 
 // NewestFirst reports whether a list with no bound can be taken to come newest change first.
 func (w *Walk) NewestFirst() bool { return w.List.Traits().NewestFirst && !w.Habits.Has(Unordered) }
 
-// RunNewest reads such a list back to a time. If it turns out to have another order, it is read to its end.
-func (w *Walk) RunNewest(ctx context.Context, from time.Time) error {
+// RunChanged is Run for any list that can give its recent changes. One that comes newest first is read back to the first span.
+func (w *Walk) RunChanged(ctx context.Context, spans ...store.Span) error {
+	if w.NewestFirst() {
+		return w.runNewest(ctx, spans[0].From)
+	}
+	return w.Run(ctx, spans...)
+}
+
+// runNewest reads such a list back to a time. If it turns out to have another order, it is read to its end.
+func (w *Walk) runNewest(ctx context.Context, from time.Time) error {
 	query := w.Query
 	query.InOrder = true
 	var stamps, ascents int
@@ -47,6 +56,9 @@ func (w *Walk) RunNewest(ctx context.Context, from time.Time) error {
 		}
 		if isPast && w.NewestFirst() {
 			return nil
+		}
+		if w.MaxPages > 0 && w.Result().Pages >= w.MaxPages {
+			return ErrEnough
 		}
 	}
 	return nil

@@ -61,6 +61,9 @@ func (w *Walk) newProbe(span store.Span, pages int) *pass {
 	return p
 }
 
+// isPart is true for a piece that is not the whole list.
+func (p *pass) isPart() bool { return p.piece != nil && p.piece.Span != store.Span{} }
+
 func (p *pass) last() time.Time {
 	if len(p.recent) == 0 {
 		return time.Time{}
@@ -116,9 +119,8 @@ func (w *Walk) queryFor(p *pass) api.Query {
 	if !w.traits.Ordered { // an ordered list proves a slice's end by running into the next
 		query.Until = p.To
 	}
-	isPart := p.piece != nil && p.piece.Span != store.Span{}
-	query.InOrder = w.traits.Ordered || p.maxPages > 0 || isPart
-	if isPart && w.result.Ranged {
+	query.InOrder = w.traits.Ordered || p.maxPages > 0 || p.isPart()
+	if p.isPart() && w.result.Ranged {
 		query.Range = p.piece.Span
 	}
 	return query
@@ -243,7 +245,7 @@ func (w *Walk) count(p *pass, records []api.Record) {
 		}
 	}
 	w.result.Listed += listed
-	if p.From.IsZero() {
+	if p.From.IsZero() && !p.isPart() {
 		w.result.Total = max(w.result.Total, p.total)
 	}
 	if w.Count != nil {

@@ -42,10 +42,11 @@ func (w *Walk) usesPieces() bool {
 // runPieces reads the list in one go after all, if pieces do not work.
 func (w *Walk) runPieces(ctx context.Context, spans []store.Span, whole store.Span) error {
 	w.inPieces = true
+	w.wasCutBefore = !slices.Contains(spans, whole)
 	w.result.Ranged = w.usesRange()
 	err := w.run(ctx, spans)
 	w.inPieces = false
-	if err == nil && w.result.Splits > 0 && slices.Contains(spans, whole) {
+	if err == nil && w.result.Splits > 0 && !w.wasCutBefore {
 		err = w.checkCount(ctx, whole)
 	}
 	if !errors.Is(err, errFilterFails) {
@@ -86,8 +87,7 @@ func (w *Walk) readPiece(ctx context.Context, s *slice) error {
 		p.Span = p.piece.Span
 	}
 	err := w.read(ctx, s, p)
-	isPart := p.piece.Span != store.Span{}
-	if isPart && p.pages == 0 && api.RefusesParameters(err) {
+	if p.isPart() && p.pages == 0 && api.RefusesParameters(err) {
 		return errFilterFails
 	}
 	if err == nil && p.piece.cuts == nil {
@@ -171,7 +171,7 @@ func (w *Walk) acceptPiece(p *pass, page api.Page) error {
 			p.piece.times = append(p.piece.times, at)
 		}
 	}
-	if 2*strays > len(page.Records) && w.result.Splits > 0 {
+	if 2*strays > len(page.Records) && (w.result.Splits > 0 || w.wasCutBefore) {
 		return errFilterFails
 	}
 	w.longest = max(w.longest, p.items)

@@ -29,13 +29,19 @@ func (w *Walk) hasWindow(ctx context.Context, whole Whole, fromStart bool) (bool
 	}
 	// A later record may have been committed since the list was read.
 	oldest = api.Earliest(oldest, whole.Began.Add(-w.Overlap))
+	total := w.result.Total
+	if w.wasCutBefore { // no piece has given the count of the whole
+		if total, err = w.countNow(ctx); err != nil {
+			return false, err
+		}
+	}
 	span := store.Span{From: veryEarly}
 	pages := 1
 	switch {
 	case w.traits.Until:
 		span.To = oldest
 	case w.traits.Ordered:
-	case whole.TryEarlyBound >= AtAnyCost && w.result.Total == 0:
+	case whole.TryEarlyBound >= AtAnyCost && total == 0:
 		pages = 0
 	default:
 		pages = 2
@@ -46,8 +52,18 @@ func (w *Walk) hasWindow(ctx context.Context, whole Whole, fromStart bool) (bool
 	}
 	w.result.TriedEarlyBound = err == nil
 	olderFound := !early.lowest.IsZero() && early.lowest.Before(oldest)
-	countsMore := early.cutShort && w.result.Total > 0 && early.total > w.result.Total+w.traits.PageSize/10
-	return olderFound || countsMore, err
+	countsMore := func() bool { return early.cutShort && total > 0 && early.total > total+w.traits.PageSize/10 }
+	if err != nil || olderFound || !countsMore() {
+		return olderFound, err
+	}
+	total, err = w.countNow(ctx) // the list may only have grown since it was counted
+	return countsMore(), err
+}
+
+// countNow is the provider's count of the list with no bound, or 0.
+func (w *Walk) countNow(ctx context.Context) (int, error) {
+	first, err := w.sample(ctx, store.Span{}, 1)
+	return first.total, err
 }
 
 // oldestListed is the earliest stamp that the whole list has had, also in an earlier process.

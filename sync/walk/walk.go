@@ -51,6 +51,8 @@ type Walk struct {
 	// turns has a place for each worker, since there can be far more windows or pieces.
 	turns    chan struct{}
 	inPieces bool
+	// wasCutBefore is set if its pieces are what an interrupted walk has left.
+	wasCutBefore bool
 
 	mu       sync.Mutex
 	result   Result

@@ -83,11 +83,10 @@ func (w *Walk) RunWhole(ctx context.Context, whole Whole) error {
 // readTail reads what has changed since the walk began.
 func (w *Walk) readTail(ctx context.Context, from time.Time) error {
 	tail := w.uncounted()
-	if !w.NewestFirst() {
-		return tail.Run(ctx, store.Span{From: from})
+	if w.NewestFirst() {
+		tail.Query.Tags = nil // it needs the records' times
 	}
-	tail.Query.Tags = nil // it needs the records' times
-	return tail.RunNewest(ctx, from)
+	return tail.RunChanged(ctx, store.Span{From: from})
 }
 
 // readUndated reads the list to its end in one pass, if its count shows records that no bound admits. They have no update

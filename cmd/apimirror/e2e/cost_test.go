@@ -299,3 +299,20 @@ func TestEachAccountHasItsOwnETagsAndPause(t *testing.T) {
 	c.run(0, "account", "remove", "zebedee", "--yes")
 	c.same(false, strings.Contains(c.dump(), "zebedee"))
 }
+
+func TestABurstOnAListThatComesNewestFirstIsListedToo(t *testing.T) {
+	w := shapedWorld(t, "newest change first", 1000, func(*api.List) {})
+	d := w.start()
+	w.converge()
+	w.SetFaults(sandbox.Faults{Latency: 100 * time.Millisecond}) // so that marks gather
+	events := make([]sandbox.Event, 300)
+	for i := range events {
+		events[i] = w.Put("things", strconv.Itoa(i+1), fields{"n": -1}, announced)
+	}
+	before := w.Requests.Load()
+	flood(w, d.url, events, 16)
+	w.converge()
+	if requests := w.Requests.Load() - before; requests > 150 {
+		t.Errorf("%d requests", requests)
+	}
+}
