@@ -36,16 +36,20 @@ func (s *Stream) firstPage(ctx context.Context, query api.Query) (api.Page, erro
 	return api.Page{}, nil
 }
 
+func (s *Stream) inOrderFrom(query api.Query, from time.Time) api.Query {
+	query.InOrder = true
+	if s.resource.Bounded() {
+		query.From = from
+	}
+	return query
+}
+
 // search looks for a key in each list, from a time on, until enough says that a list's pages have gone past it. It
 // returns the zero Record if it is in none.
 func (s *Stream) search(ctx context.Context, key string, from time.Time, enough func(page api.Page, n int) bool) (api.Record, error) {
 	for _, query := range s.Queries() {
-		query.InOrder = true
-		if s.resource.Bounded() {
-			query.From = from
-		}
 		pages := 0
-		for page, err := range s.source.List(ctx, query) {
+		for page, err := range s.source.List(ctx, s.inOrderFrom(query, from)) {
 			if err != nil {
 				return api.Record{}, err
 			}
@@ -97,6 +101,7 @@ func (s *Stream) stillListed(ctx context.Context, key string, after time.Time) (
 
 // stillListedInOrder looks where the row's version would be, and among the changes that polls may have yet to bring.
 func (s *Stream) stillListedInOrder(ctx context.Context, stored api.Record) (bool, error) {
+	began := time.Now()
 	found, err := s.findListed(ctx, stored, 0)
 	if err != nil || found.Key != "" {
 		return found.Key != "" && !found.Deleted, err
@@ -105,9 +110,7 @@ func (s *Stream) stillListedInOrder(ctx context.Context, stored api.Record) (boo
 	if err != nil {
 		return false, err
 	}
-	never := func(api.Page, int) bool { return false }
-	found, err = s.search(ctx, stored.Key, api.Later(stream.Settled.Time, stored.Stamp), never)
-	return found.Key != "" && !found.Deleted, err
+	return s.inTail(ctx, stored.Key, api.Later(stream.Settled.Time, stored.Stamp), time.Since(began))
 }
 
 // inListing reads the whole list, unless a recent enough reading is at hand or under way.

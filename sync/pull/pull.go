@@ -60,6 +60,7 @@ type Reader struct {
 	learned  learned
 	getProof getProof
 	listing  listing
+	tails    tails
 	probed   atomic.Int32 // streams that this round has tested for a recent window
 
 	answers       *jobs.Batcher[answer]
