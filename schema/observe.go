@@ -35,25 +35,22 @@ func (l *Layout) HasLearned(news *News) bool {
 	return news.Any() && !news.overflow && news.ids&^l.idKinds == 0 && !slices.ContainsFunc(news.fields, isUnknown)
 }
 
-// Observe adds what one record shows.
-func (l *Layout) Observe(news *News, record string, integerID bool) {
+// Observe adds what one record shows. Since it passes over every top-level field, it also reports whether the IDField or
+// the StampField comes more than once.
+func (l *Layout) Observe(news *News, record string, integerID bool) (repeats bool) {
 	id := kindString
 	if integerID && !l.pinsIDAsText() {
 		id = kindNumber
 	}
 	news.ids |= id &^ l.idKinds
-	l.ObserveFields(news, record)
+	return l.ObserveFields(news, record)
 }
 
 // ObserveFields is Observe for a record whose id is known already.
-func (l *Layout) ObserveFields(news *News, record string) {
-	root := gjson.Parse(record)
-	l.observeObject(news, l.Main.part, root)
+func (l *Layout) ObserveFields(news *News, record string) (repeats bool) {
+	repeats = l.observeObject(news, l.Main.part, gjson.Parse(record))
 	for _, r := range l.Arrays {
-		array := root
-		for _, step := range r.Array {
-			array = array.Get(gjson.Escape(step))
-		}
+		array := api.LastAt(record, r.Array)
 		if array.IsArray() {
 			array.ForEach(func(_, element gjson.Result) bool {
 				l.observeObject(news, r.part, element)
@@ -61,23 +58,32 @@ func (l *Layout) ObserveFields(news *News, record string) {
 			})
 		}
 	}
+	return repeats
 }
 
-func (l *Layout) observeObject(news *News, p *part, object gjson.Result) {
+func (l *Layout) observeObject(news *News, p *part, object gjson.Result) (repeats bool) {
 	if !object.IsObject() {
 		l.observeValue(news, p, p.scalar, nil, object)
-		return
+		return false
 	}
 	if p.scalar != nil { // it reads whole elements, this one too
 		l.observeValue(news, p, p.scalar, nil, object)
 	}
+	var ids, stamps int
 	for member := range api.Members(object.Raw) {
+		switch member.Name {
+		case l.IDField:
+			ids++
+		case l.StampField:
+			stamps++
+		}
 		known := p.byKey[member.Name]
 		hasColumn := known != nil || p.name != recordPart || !l.shownAlready(member.Name)
 		if hasColumn && !known.takesAll() {
 			l.observeValue(news, p, known, &member.Name, member.Value())
 		}
 	}
+	return ids > 1 || stamps > 1
 }
 
 // needsColumn is false for a pin on the record's id or update time, which every table has.

@@ -32,8 +32,12 @@ func (t *Table) Compare(ctx context.Context, reads []rules.Read, then func(pg.Tx
 	err := t.do(ctx, pg.Lookups+pg.Volatile+t.shared(), func(x *txn) error {
 		facts, _ := x.prepare(reads)
 		batch := make([]*rules.Facts, len(facts))
+		paths := x.identifyingPaths()
 		for i := range facts {
 			batch[i] = &facts[i]
+			if facts[i].Storable() {
+				facts[i].Problem = ambiguity(facts[i].JSON, paths)
+			}
 		}
 		mismatches, err := x.mismatches(batch)
 		if err != nil {

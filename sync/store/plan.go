@@ -42,10 +42,19 @@ func (x *txn) plan(batch []rules.Facts, origin Origin) (*plan, error) {
 	p := &plan{}
 	r := x.rules(origin)
 	news := &schema.News{}
+	paths := x.identifyingPaths()
+	observesAll := x.observesAll(paths)
+	observedInVain := false
 	for i := range batch {
 		d := r.Decide(&batch[i])
 		if d.Write {
-			x.Observe(news, d.JSON, d.Integer)
+			if repeats := x.Observe(news, d.JSON, d.Integer); repeats || !observesAll {
+				d.Problem = ambiguity(d.JSON, paths)
+			}
+			if d.Problem != "" {
+				observedInVain = true
+				continue
+			}
 			if scope, id := api.SplitKey(d.Key, x.depth); !x.Holds(scope.Parts(), id) {
 				d.Partial = true
 				d.Problem = fmt.Sprintf("its key has text, and that of %s cannot stop being a number while a view or a long query uses it", x.Name)
@@ -56,6 +65,9 @@ func (x *txn) plan(batch []rules.Facts, origin Origin) (*plan, error) {
 			return nil, errUncounted
 		}
 		p.add(d)
+	}
+	if observedInVain { // now that those records have their problems, they fail, and change no column
+		return x.plan(batch, origin)
 	}
 	if news.Any() {
 		return nil, newsError{news}
