@@ -114,7 +114,7 @@ func (l *Layout) tableDefinitions() map[string]string {
 		}
 		definitions[r.Name] = strings.Join(append(key, columns, l.primaryKey(r)), ", ")
 	}
-	define(l.Main, "updated_at timestamptz, _raw jsonb not null, _synced_at timestamptz not null default now(), _seal bigint[]")
+	define(l.Main, "updated_at timestamptz, _raw jsonb not null, "+syncedAtDefinition+", "+sealDefinition)
 	define(&Relation{Name: l.HistoryName()}, "updated_at timestamptz, _valid_from timestamptz not null, _valid_to timestamptz, _raw jsonb not null")
 	for _, r := range l.Arrays {
 		define(r, "_position int, _raw jsonb not null")

@@ -10,11 +10,15 @@ import (
 
 // CheckReader returns a SetupError for a role that does not exist.
 func CheckReader(tx pg.Tx, role string) error {
-	var exists bool
-	if err := tx.Get(&exists, "select exists (select from pg_roles where rolname = $1)", role); err != nil || exists {
+	if exists, err := roleExists(tx, role); err != nil || exists {
 		return err
 	}
 	return SetupError(fmt.Sprintf("database.reader_role: the role %q does not exist: create it first", role))
+}
+
+func roleExists(tx pg.Tx, role string) (exists bool, err error) {
+	err = tx.Get(&exists, "select exists (select from pg_roles where rolname = $1)", role)
+	return exists, err
 }
 
 // Both take the schema and the role.

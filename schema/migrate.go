@@ -104,7 +104,6 @@ func migrations(db *pg.DB) (all []*goose.Migration) {
 }
 
 func runFiles(ctx context.Context, tx *sql.Tx, db *pg.DB, root string) error {
-	names := strings.NewReplacer("{mirror}", pq.QuoteIdentifier(db.Schema), "{internal}", pq.QuoteIdentifier(db.Internal))
 	return fs.WalkDir(migrationFiles, root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -113,7 +112,13 @@ func runFiles(ctx context.Context, tx *sql.Tx, db *pg.DB, root string) error {
 		if err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, names.Replace("set local search_path = {internal};"+string(text)))
+		_, err = tx.ExecContext(ctx, withSchemas(db, string(text)))
 		return err
 	})
+}
+
+// withSchemas makes a migration's SQL fit to run.
+func withSchemas(db *pg.DB, text string) string {
+	names := strings.NewReplacer("{mirror}", pq.QuoteIdentifier(db.Schema), "{internal}", pq.QuoteIdentifier(db.Internal))
+	return names.Replace("set local search_path = {internal};" + text)
 }

@@ -138,6 +138,8 @@ func (l *Layout) NoteStorage(tx pg.Tx) (moved bool, err error) {
 }
 
 // NoteReset tells those who copy by _synced_at that they have to copy everything again.
-func (l *Layout) NoteReset(tx pg.Tx) error {
-	return pg.Run(tx, "update resources set reset_at = clock_timestamp() where name = $1", l.Name)
+func (l *Layout) NoteReset(tx pg.Tx) error { return noteReset(tx, l.Name) }
+
+func noteReset(tx pg.Tx, resource string) error {
+	return pg.Run(tx, "update resources set reset_at = clock_timestamp() where name = $1", resource)
 }

@@ -39,6 +39,9 @@ func (e *Engine) Prepare(ctx context.Context) error {
 	if err := e.Definer.Refusal(ctx); err != nil { // before the credentials go anywhere
 		return err
 	}
+	if err := e.Store.Restore(ctx); err != nil {
+		return err
+	}
 	if err := e.checkAccount(ctx); err != nil {
 		return err
 	}
@@ -51,6 +54,9 @@ func (e *Engine) Prepare(ctx context.Context) error {
 
 // Apply carries out a plan that an operator has agreed to.
 func (e *Engine) Apply(ctx context.Context, plan define.Plan, drop bool) error {
+	if err := e.Store.Restore(ctx); err != nil {
+		return err
+	}
 	if err := e.checkAccount(ctx); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/apimirror/apimirror/cmd/apimirror/internal/output"
+	"github.com/apimirror/apimirror/schema"
 	"github.com/apimirror/apimirror/sync/status"
 )
 
@@ -21,6 +22,9 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			db, err := a.existingDatabase(ctx, c)
 			if err != nil {
+				return err
+			}
+			if err := schema.CheckComplete(ctx, db); err != nil {
 				return err
 			}
 			s, err := status.Query{Account: a.account, Limit: status.ShownAccounts}.Read(ctx, db)

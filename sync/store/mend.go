@@ -30,8 +30,8 @@ func (s *Store) Watch(ctx context.Context) error {
 	for _, suspect := range suspects {
 		switch t := s.tables[suspect.Name]; {
 		case t == nil:
-		case suspect.Moved:
-			failures = append(failures, t.Mend(ctx))
+		case suspect.Moved: // its whole schema may be gone
+			failures = append(failures, s.restoreViews(ctx), t.Mend(ctx))
 		default:
 			failures = append(failures, forLater(t.do(ctx, pg.ShortLocks, (*txn).noteLeftovers)))
 		}

@@ -73,18 +73,18 @@ var ErrBehind = errors.New("this process's file is behind the definition in forc
 func (t *Table) Expect(listing string) { t.listing.Store(&listing) }
 
 func (t *Table) do(ctx context.Context, mode pg.Mode, work func(*txn) error) error {
-	return despiteDDL(func() error { return t.db.Do(ctx, mode, t.within(work)) })
+	return t.despiteDDL(ctx, func() error { return t.db.Do(ctx, mode, t.within(work)) })
 }
 
 func (t *Table) doLong(ctx context.Context, mode pg.Mode, work func(*txn) error) error {
-	return despiteDDL(func() error { return t.db.DoLong(ctx, mode, t.within(work)) })
+	return t.despiteDDL(ctx, func() error { return t.db.DoLong(ctx, mode, t.within(work)) })
 }
 
 // despiteDDL repeats a transaction that has met a first trigger, or key columns of another type. Without the table's
 // lock, those can change after the layout is read: once for its own ids, and once for each ancestor's.
-func despiteDDL(transaction func() error) (err error) {
+func (t *Table) despiteDDL(ctx context.Context, transaction func() error) (err error) {
 	for range 10 {
-		err = transaction()
+		err = t.despiteLostColumns(ctx, transaction)
 		if pg.Code(err) != pg.UndefinedFunction && !errors.Is(err, errFirstTrigger) {
 			break
 		}
