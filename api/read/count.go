@@ -23,7 +23,7 @@ func (r *Resource) Count(ctx context.Context, query api.Query) (n int, bound tim
 	if err != nil {
 		return 0, bound, err
 	}
-	if !answer.Find(l.Total).Exists() && len(answer.Items) > 0 {
+	if l.total(answer) == 0 && len(answer.Items) > 0 {
 		return 0, bound, api.Mismatch(l.key("total"), "the answer has no count at %q", l.Total)
 	}
 	return l.total(answer), r.Bound(query.From), nil

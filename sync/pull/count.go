@@ -35,6 +35,7 @@ type counter struct {
 	since     time.Time // the provider's time from which changes have yet to be polled
 	inclusive *bool     // whether the API counts the records that lie on a bound, once that has mattered
 	stamps    []int64
+	failure   error // of the last request for a count that failed
 }
 
 // canCount is false where the provider's count has other records than the table should have.
@@ -51,33 +52,45 @@ func (s *Stream) newCounter(task store.Task) *counter {
 	return &counter{Stream: s, task: task, since: providerNow(s.client).Add(-time.Second)}
 }
 
+func (s *Stream) timeBetweenCounts() time.Duration { return min(countInterval, s.store.Overlap) }
+
 // countIfDue follows a poll. An error of the API is left to the next count, and to the audit.
 func (s *Stream) countIfDue(ctx context.Context, task store.Task) error {
 	now := s.store.DB.Clock.Now()
 	isCommand := task.Thorough && task.Source == rules.Poll
-	isDue := isCommand || now.Sub(task.CountedAt.Time) > min(countInterval, s.store.Overlap)
+	isDue := isCommand || now.Sub(task.CountedAt.Time) > s.timeBetweenCounts()
 	if !isDue || task.SweptAt.IsZero() || !s.canCount() {
 		return nil
 	}
-	surplus, err := s.newCounter(task).explain(ctx)
+	c := s.newCounter(task)
+	surplus, err := c.explain(ctx)
 	gaveUpAt := task.GaveUpAt.Time
+	const disagrees = "does not agree with its list"
 	switch {
 	case err == nil:
 		gaveUpAt = time.Time{}
+		err = s.countWorks(ctx)
 	case errors.Is(err, tally.ErrTooMany) && gaveUpAt.IsZero():
 		gaveUpAt = now
 		s.store.Log.Info("the counts differ in too many places to search, so the list is read whole", "resource", s.resource.Name, "surplus", surplus)
-		if err := s.table.Streams.Want(ctx, s.scope, store.AuditWish); err != nil {
-			return err
-		}
+		err = s.table.Streams.Want(ctx, s.scope, store.AuditWish)
 	case errors.Is(err, tally.ErrTooMany):
 		gaveUpAt = now
-		s.store.Log.Warn("the API's count does not agree with its list, so deletes with no event wait for the audit", "resource", s.resource.Name, "surplus", surplus)
+		err = s.noteUselessCount(ctx, disagrees)
+	case errors.Is(err, errNoSearch) && task.SweptAt.After(gaveUpAt): // not even a sweep has made them agree
+		err = s.noteUselessCount(ctx, disagrees)
 	case errors.Is(err, errNoSearch):
+		err = nil
 	case api.KindOf(err) != 0:
 		s.store.Log.Warn("cannot count the list", "resource", s.resource.Name, "error", err)
 		surplus = task.Surplus
-	default:
+		if errors.Is(err, c.failure) {
+			err = s.noteCountError(ctx, err)
+		} else { // the list has failed, which is for the polls to report
+			err = nil
+		}
+	}
+	if err != nil {
 		return err
 	}
 	return s.table.Streams.NoteCount(ctx, s.scope, surplus, gaveUpAt)
@@ -213,6 +226,7 @@ func (c *counter) count(ctx context.Context, from time.Time) (n int, counted tim
 		query.Background = true
 		part, bound, err := c.through(c.client).Count(ctx, query)
 		if err != nil {
+			c.failure = err
 			return 0, counted, err
 		}
 		n += part
@@ -242,7 +256,7 @@ func (c *counter) includesBound(ctx context.Context) (bool, error) {
 		for resource.Bound(query.From).Before(stamp) {
 			query.From = query.From.Add(c.source.Tick())
 		}
-		page, err := c.firstPage(ctx, query)
+		page, err := c.firstPage(ctx, c.sparing(query, c.task))
 		if err != nil {
 			return false, err
 		}

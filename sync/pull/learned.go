@@ -22,6 +22,7 @@ type learned struct {
 
 	countHasHidden    atomic.Bool
 	countIgnoresBound atomic.Bool
+	countOutage       atomic.Pointer[time.Time] // since when every count has failed as in an outage, or nil
 
 	solving sync.Mutex // held while records are read again
 
@@ -46,6 +47,7 @@ const (
 	suspectCap        = "suspect_cap"
 	countHasHidden    = "count_has_hidden"
 	countIgnoresBound = "count_ignores_bound"
+	countFails        = "count_fails"
 )
 
 var habitWords = map[walk.Habit]struct{ text, fix string }{
@@ -99,6 +101,10 @@ func (r *Reader) recallQuirk(ctx context.Context, quirks *rules.Quirks, f findin
 		r.learned.countHasHidden.Store(true)
 	case countIgnoresBound:
 		r.learned.countIgnoresBound.Store(true)
+	case countFails:
+		if !r.resource.HasCount() || !r.resource.Bounded() { // the file has changed, and no count will take it back
+			return r.forgetFailedCount(ctx, f.Subject)
+		}
 	case droppedBound:
 		r.resource.DropBound(true)
 	case droppedGet:
@@ -122,6 +128,9 @@ func (r *Reader) testAgain(ctx context.Context, source rules.Source) error {
 	kinds := []string{garbledText, cutChildList}
 	if source != rules.Poll {
 		kinds = append(kinds, suspectCap)
+	}
+	if source != rules.Poll && r.depth() > 0 { // its stream may be gone
+		kinds = append(kinds, countFails)
 	}
 	if source == rules.Resync {
 		kinds = append(kinds, string(walk.Capped), string(walk.Unordered), string(walk.RecentWindow), droppedBound, droppedGet, countIgnoresBound)
