@@ -22,7 +22,7 @@ func (s *Stream) isCountOfHidden(ctx context.Context, task store.Task) (bool, er
 	if !s.canCount() || !c.canReadSpans() {
 		return false, nil
 	}
-	first, err := s.firstPage(ctx, s.Queries()[0])
+	first, err := s.firstPage(ctx, s.sparing(s.Queries()[0], c.task))
 	if err != nil {
 		return false, err
 	}

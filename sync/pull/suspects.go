@@ -46,7 +46,7 @@ func (c *counter) readSuspect(ctx context.Context, span, part store.Span) ([]str
 	keys := map[string]bool{}
 	for _, query := range c.Queries() {
 		query.Background = true
-		w := c.applying(ctx, query, c.origin(rules.Count))
+		w := c.applying(ctx, c.sparing(query, c.task), c.origin(rules.Count))
 		w.Workers = 1
 		write := w.Take
 		w.Take = func(page api.Page) <-chan error {

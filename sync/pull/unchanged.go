@@ -20,6 +20,13 @@ func (s *Stream) sparing(query api.Query, task store.Task) api.Query {
 	if mayPassOver(task) {
 		query.Stored = s.table.StampsOf
 	}
+	// A first load lists some pages twice, at its cuts and ends. Any row is then its own work, and the polls that
+	// follow read again what is not settled.
+	hasRange := s.source.Traits().RangeTick > 0 // its pieces go by a time that only the GET may have
+	if task.Source == rules.Load && task.Empty && !hasRange {
+		query.Settled = providerNow(s.client).Add(-s.store.Overlap)
+		query.Stored = s.table.StampsOf
+	}
 	return query
 }
 

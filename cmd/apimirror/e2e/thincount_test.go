@@ -1,0 +1,47 @@
+package e2e
+
+import (
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/api/sandbox"
+)
+
+func thinCountedWorld(t *testing.T, records int) *world {
+	w := countedWorld(t, records, func(l *api.List) { l.Thin = true })
+	w.settings["api.feed.path"] = ""
+	return w
+}
+
+func TestCountingGetsNoThinItemThatHasNotMoved(t *testing.T) {
+	w := thinCountedWorld(t, 200)
+	w.sync()
+	w.Delete("things", "100", silent)
+	w.Put("things", "late", fields{}, sandbox.Write{Silent: true, At: w.Record("things", "30").Stamp})
+	w.Delete("things", "170", silent)
+	gets := w.countGets()
+	w.cost()
+	w.same("", w.drift())
+	w.atMost(26, gets.Load()) // three for the differences, and the rest to prove that the GET works
+}
+
+func TestAFirstLoadGetsFewThinItemsTwice(t *testing.T) {
+	w := thinCountedWorld(t, 600)
+	gets := w.countGets()
+	w.sync()
+	w.same("", w.drift())
+	w.atMost(660, gets.Load())
+}
+
+func (w *world) countGets() *atomic.Int64 {
+	var gets atomic.Int64
+	w.Intercept(func(rw http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if !r.URL.Query().Has("limit") {
+			gets.Add(1)
+		}
+		serve(rw, r)
+	})
+	return &gets
+}
