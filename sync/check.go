@@ -27,12 +27,15 @@ func (e *Engine) Check(ctx context.Context, resources []string, webhooks bool, r
 	mirrored, err := e.checkDatabase(ctx)
 	report("database", passOrFail(err, "it answers, and can hold the mirror"))
 
+	allowed, _ := budget.Parse(e.config.Resources[0].Dialect.Pace.Budget) // the configuration has checked it
+	ctx, share := e.newCheckShare(ctx, allowed, resources)
 	root := api.Owner{Account: e.Client.Account()}
 	triedByName := map[string]triedResource{"": {below: []api.Owner{root}}}
 	for i, r := range e.config.Resources {
 		if !e.isOrLeadsTo(r.Name, resources) {
 			continue
 		}
+		share.dealPart()
 		tried := e.checkResource(ctx, e.Resources[i], triedByName[r.Parent].below, store.Scrubber(r.Spec))
 		triedByName[r.Name] = tried
 		for _, finding := range slices.Concat(tried.findings, checkHiddenPaths(r.Spec, tried.sample), checkChildren(r.Spec, tried.sample)) {
@@ -46,22 +49,28 @@ func (e *Engine) Check(ctx context.Context, resources []string, webhooks bool, r
 		}
 	}
 
-	if e.Feed != nil {
-		report("feed", probe.CheckFeed(ctx, e.Feed, root, &e.Client.Clock))
-	} else {
-		report("feed", probe.Findingf(probe.Note, "none is read: a delete whose webhook is lost waits for the audit"))
-	}
+	share.dealRest()
+	report("feed", e.checkFeed(ctx, root, share))
 	requests := e.estimateRequests(ctx, triedByName)
 	if e.Feed != nil {
 		requests.idleDay += runsPerDay(e.config.Events)
 	}
-	allowed, _ := budget.Parse(e.config.Resources[0].Dialect.Pace.Budget) // the configuration has checked it
 	for _, finding := range requests.findings(allowed) {
 		report("requests", finding)
 	}
 	if e.Client.Clock.Known() {
 		report("clock", e.checkClock(webhooks))
 	}
+}
+
+func (e *Engine) checkFeed(ctx context.Context, root api.Owner, share *checkShare) (finding probe.Finding) {
+	if e.Feed == nil {
+		return probe.Findingf(probe.Note, "none is read: a delete whose webhook is lost waits for the audit")
+	}
+	if reason := share.Watch(func() { finding = probe.CheckFeed(ctx, e.Feed, root, &e.Client.Clock) }); reason != nil {
+		return probe.LeftOut(reason, "the list of events")
+	}
+	return finding
 }
 
 func passOrFail(err error, passed string) probe.Finding {
@@ -105,7 +114,7 @@ func (e *Engine) checkResource(ctx context.Context, r *read.Resource, owners []a
 	for _, owner := range owners[:min(len(owners), checkedParents)] {
 		tried.findings, tried.sample, tried.size = probe.Check(ctx, r, owner, e.config.Overlap, scrub)
 		tried.below = ownersUnder(owner, r.Name, tried.sample)
-		if len(tried.sample) > 0 || tried.findings[0].Grade == probe.Fail {
+		if listAnswers := tried.findings[0].Grade == probe.Pass; len(tried.sample) > 0 || !listAnswers {
 			break
 		}
 	}

@@ -3,6 +3,7 @@ package sync
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/apimirror/apimirror/api/probe"
@@ -19,6 +20,7 @@ type estimate struct {
 	load, idleDay float64
 	atLeast       bool
 	records       map[string]float64 // by resource
+	unread        []string           // the resources of whose lists nothing is known
 }
 
 // add takes each of a resource's streams to be as long as the average of those that were measured.
@@ -100,6 +102,9 @@ func runsPerDay(schedule Schedule) float64 {
 }
 
 func (e *estimate) findings(allowed budget.Budget) []probe.Finding {
+	if len(e.unread) > 0 {
+		return []probe.Finding{probe.Findingf(probe.Note, "there is no estimate, since the list of %s was not read", strings.Join(e.unread, ", "))}
+	}
 	about := "about"
 	if e.atLeast {
 		about = "at least"

@@ -32,6 +32,10 @@ func (e *Engine) estimateRequests(ctx context.Context, tried map[string]triedRes
 		if r.Parent != "" {
 			lists = measureNested(ctx, e.Resources[i], owners[r.Parent], lists)
 		}
+		hasLists := r.Parent == "" || len(owners[r.Parent]) > 0
+		if hasLists && lists.Pages == 0 {
+			requests.unread = append(requests.unread, r.Name)
+		}
 		owners[r.Name] = lists.below
 		requests.add(r, e.Resources[i], lists)
 	}

@@ -18,52 +18,62 @@ type checker struct {
 	// dependable are the sample's records that a bound has to treat by their time: it is their own, and they are in place.
 	dependable []api.Record
 	findings   []Finding
+
+	frugal    bool     // few requests are allowed, so each try is small
+	leftOut   []string // the tries that were held back
+	stoppedBy error    // why the last of them was
 }
 
 // Check tries the dialect against the live API, with reads only. It also returns the records that it saw, and the list's
 // size. scrub gives what would be stored of a record.
 func Check(ctx context.Context, r *read.Resource, owner api.Owner, overlap time.Duration, scrub func(record string) string) ([]Finding, []api.Record, Size) {
-	c := &checker{resource: r, base: api.Query{Owner: owner}, scrub: scrub}
-	if !c.sampleEach(ctx) {
+	c := &checker{resource: r, base: api.Query{Owner: owner}, scrub: scrub, frugal: mustBeFrugal(ctx)}
+	var err error
+	if reason := heldBack(ctx, func() { err = c.sampleEach(ctx) }); reason != nil {
+		return []Finding{LeftOut(reason, "the list, or anything else")}, nil, Size{}
+	}
+	if err != nil {
+		c.failList(ctx, err)
 		return c.findings, nil, Size{}
 	}
 	c.say(Pass, "the list answers")
-	if r.Parent == nil && ignoresToken(ctx, r, c.base) {
-		c.say(Note, "the list is the same with no token and with a wrong one, so this may be only its public part (check %s)", r.Dialect.Auth.Settings())
-	}
 	isEmpty := len(c.sample.records) == 0
-	if r.Parent == nil || !isEmpty { // many parents have no nested records, and the caller tries the next
-		c.checkHiddenRecords(ctx)
-	}
 	if isEmpty {
-		c.checkOptionalItems(ctx)
+		c.try(ctx, "list.items_optional", c.checkOptionalItems)
 		c.say(Note, "%s, so nothing else can be checked: add a few records and run check again", c.emptiness())
 	} else if c.checkRecords() {
 		c.checkTimes(overlap)
-		c.checkParentFilter(ctx)
-		c.checkPaging(ctx)
+		c.try(ctx, "the filter by parent", c.checkParentFilter)
+		c.try(ctx, "paging", c.checkPaging)
 		c.checkCap()
-		c.checkTotal(ctx)
-		c.checkToken(ctx)
-		c.tryInherited(func() { c.checkBound(ctx) })
-		c.checkRange(ctx)
-		c.checkCountPath(ctx)
-		c.checkContent(ctx)
+		c.try(ctx, "the count", c.checkTotal)
+		c.try(ctx, "the filter by time", func(ctx context.Context) { c.tryInherited(func() { c.checkBound(ctx) }) })
+		c.try(ctx, "the count", c.checkCountPath)
+		c.try(ctx, "the GET and a second read", c.checkContent)
+		c.try(ctx, "the range", c.checkRange)
+		c.try(ctx, "the sync token", c.checkToken)
 	}
-	c.checkDeletions(ctx)
+	c.try(ctx, "the list of deletions", c.checkDeletions)
+	// These find no failure, so they get the requests that are left.
+	c.try(ctx, "a wrong token", c.checkWrongToken)
+	if r.Parent == nil || !isEmpty { // many parents have no nested records, and the caller tries the next
+		c.try(ctx, "the search for hidden records", c.checkHiddenRecords)
+	}
+	if len(c.leftOut) > 0 {
+		c.findings = append(c.findings, LeftOut(c.stoppedBy, c.leftOut...))
+	}
 	c.noteLimits()
 	return c.findings, c.sample.records, sizeOf(r, c.sample).Plus(c.others)
 }
 
-// sampleEach tries the list for each value of list.each, and keeps the longest as the sample. It is false if one fails.
-func (c *checker) sampleEach(ctx context.Context) bool {
+// sampleEach tries the list for each value of list.each, and keeps the longest as the sample.
+func (c *checker) sampleEach(ctx context.Context) error {
 	var ofLongest api.Query
 	for i, each := range c.resource.Lister.Variants() {
 		c.base.Each = each
-		listed, err := c.list(ctx, api.Query{}, samplePages)
+		listed, err := c.list(ctx, api.Query{}, c.pages())
 		if err != nil {
-			c.failList(ctx, err)
-			return false
+			return err
 		}
 		other := listed
 		if i == 0 || len(listed.records) > len(c.sample.records) {
@@ -76,7 +86,7 @@ func (c *checker) sampleEach(ctx context.Context) bool {
 		}
 	}
 	c.base = ofLongest
-	return true
+	return nil
 }
 
 func (c *checker) emptiness() string {
@@ -93,6 +103,7 @@ func (c *checker) say(grade Grade, format string, args ...any) {
 func (c *checker) list(ctx context.Context, query api.Query, pages int) (sample, error) {
 	query.Owner = c.base.Owner
 	query.Each = c.base.Each
+	query.InOrder = c.frugal                                                     // a page that is requested ahead may not be needed
 	if window := c.resource.Traits().Window; window > 0 && query.From.IsZero() { // the first windows may well be empty
 		query.From = c.now().Add(-sampleWindows * window).Truncate(time.Hour)
 	}
@@ -107,7 +118,7 @@ func (c *checker) variant(change func(*api.List)) *checker {
 	dialect := r.Dialect
 	dialect.List = withOwnQuery(dialect.List)
 	change(&dialect.List)
-	return &checker{resource: read.NewResource(r.Client, r.Name, dialect, r.Parent), base: c.base, scrub: c.scrub}
+	return &checker{resource: read.NewResource(r.Client, r.Name, dialect, r.Parent), base: c.base, scrub: c.scrub, frugal: c.frugal}
 }
 
 func (c *checker) failList(ctx context.Context, err error) {

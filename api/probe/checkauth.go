@@ -9,6 +9,13 @@ import (
 	"github.com/apimirror/apimirror/api/read"
 )
 
+func (c *checker) checkWrongToken(ctx context.Context) {
+	r := c.resource
+	if r.Parent == nil && ignoresToken(ctx, r, c.base) {
+		c.say(Note, "the list is the same with no token and with a wrong one, so this may be only its public part (check %s)", r.Dialect.Auth.Settings())
+	}
+}
+
 // ignoresToken reports whether the list answers alike with the token, with none, and with a wrong one.
 func ignoresToken(ctx context.Context, r *read.Resource, base api.Query) bool {
 	auth := r.Dialect.Auth

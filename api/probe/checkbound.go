@@ -48,7 +48,11 @@ func (c *checker) checkBound(ctx context.Context) {
 	if !r.Ordered() { // only the newest are sure to be within the pages read
 		byAge = byAge[max(0, len(byAge)-20):]
 	}
-	for _, pivot := range read.Spread(byAge) {
+	pivots := read.Spread(byAge)
+	if c.frugal {
+		pivots = pivots[len(pivots)-1:]
+	}
+	for _, pivot := range pivots {
 		if !c.checkLowerBound(ctx, pivot) || !c.checkUpperBound(ctx, pivot) {
 			return
 		}
@@ -57,7 +61,11 @@ func (c *checker) checkBound(ctx context.Context) {
 }
 
 func (c *checker) lookFor(ctx context.Context, wanted api.Record, query api.Query) presence {
-	s, err := c.list(ctx, query, samplePages)
+	pages := samplePages
+	if c.resource.Ordered() { // the record comes near the start
+		pages = c.pages()
+	}
+	s, err := c.list(ctx, query, pages)
 	record, found := s.find(wanted.Key)
 	passedIt := c.resource.Ordered() && len(s.records) > 0 && s.records[len(s.records)-1].Stamp.After(wanted.Stamp)
 	switch {

@@ -43,7 +43,11 @@ func (c *checker) checkGets(ctx context.Context) []getReads {
 		reads    []getReads
 		refusals []error
 	)
-	for _, record := range varied(alive) {
+	chosen := varied(alive)
+	if c.frugal {
+		chosen = chosen[:min(len(chosen), frugalGets)]
+	}
+	for _, record := range chosen {
 		result, err := getTwice(ctx, c.resource, c.base.Owner, record)
 		switch {
 		case err == nil:

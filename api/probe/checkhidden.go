@@ -77,7 +77,7 @@ func (c *checker) lacksSomeOf(ctx context.Context, other sample) bool {
 	if len(extra) == 0 {
 		return false
 	}
-	again, err := c.list(ctx, api.Query{}, samplePages) // they may have been created just now
+	again, err := c.list(ctx, api.Query{}, c.pages()) // they may have been created just now
 	return err == nil && slices.ContainsFunc(extra, again.lacks)
 }
 

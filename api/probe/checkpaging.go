@@ -18,7 +18,7 @@ func (c *checker) checkPaging(ctx context.Context) {
 	}
 	c.checkLinkFlag(ctx)
 	finding := c.tryPaging(ctx)
-	if finding.Grade == Fail {
+	if finding.Grade == Fail && !c.frugal { // the search for advice could use up the requests, and take the failure with it
 		finding.Text += c.workingPaging(ctx)
 	}
 	c.findings = append(c.findings, finding)
@@ -48,7 +48,11 @@ func (c *checker) tryPaging(ctx context.Context) Finding {
 		return Findingf(Note, "there are too few records to try paging")
 	}
 	size := min(len(records)/3, 5)
-	small, err := c.list(ctx, api.Query{Size: size}, 8)
+	pages := 8
+	if c.frugal {
+		pages = 4
+	}
+	small, err := c.list(ctx, api.Query{Size: size}, pages)
 	missed := slices.ContainsFunc(records[:3*size], small.lacks)
 	endedEarly := small.whole && len(small.records) < len(records)
 	mayStartEarlier := lister.Paging == api.PagingPage && lister.FirstPage > 0
@@ -62,7 +66,7 @@ func (c *checker) tryPaging(ctx context.Context) Finding {
 	case c.sample.whole:
 		return Findingf(Pass, "paging advances and ends")
 	default:
-		return Findingf(Pass, "paging advances, over the %d pages tried", samplePages)
+		return Findingf(Pass, "paging advances, over the %d pages tried", c.pages())
 	}
 }
 

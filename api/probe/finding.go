@@ -10,6 +10,8 @@ const (
 	Pass Grade = iota
 	// Note is a limit of the API that the mirror copes with, or something that could not be tried.
 	Note
+	// Skipped names the tries that a pause or the budget did not allow.
+	Skipped
 	// Warning means that the mirror will work, but may hold less than its user expects.
 	Warning
 	// Fail means that the configuration has to change.
@@ -17,7 +19,7 @@ const (
 )
 
 func (g Grade) String() string {
-	return [...]string{Pass: "ok", Note: "note", Warning: "warn", Fail: "FAIL"}[g]
+	return [...]string{Pass: "ok", Note: "note", Skipped: "skip", Warning: "warn", Fail: "FAIL"}[g]
 }
 
 // Finding is one check's result. A failure names the key to change.

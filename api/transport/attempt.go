@@ -43,6 +43,12 @@ func (a attempt) pass(request *http.Request) (*http.Response, error) {
 		defer leave()
 		ctx = placed
 	}
+	if allowance := AllowanceOf(ctx); allowance != nil {
+		if err := allowance.take(); err != nil {
+			a.gate.arrive(lane)
+			return nil, err
+		}
+	}
 	paid, err := a.charge(ctx, call.Resource, lane)
 	stopped := a.gate.arrive(lane)
 	switch {
@@ -51,6 +57,9 @@ func (a attempt) pass(request *http.Request) (*http.Response, error) {
 	case err != nil:
 		return nil, &api.Error{Kind: api.Unreachable, Problem: "cannot count a request against api.budget: " + err.Error()}
 	case stopped || !paid:
+		if allowance := AllowanceOf(ctx); allowance != nil && !paid {
+			allowance.giveBack()
+		}
 		return nil, errTurnedBack
 	}
 	return a.sendNow(ctx, request, call)

@@ -56,6 +56,14 @@ const maxRenewals = 2
 // refused as one too many, so that the caller keeps its place in a list.
 func (c *Client) Do(ctx context.Context, call *Call) error {
 	defer c.noteRequest()
+	err := c.repeat(ctx, call)
+	if allowance := AllowanceOf(ctx); allowance != nil {
+		allowance.noteOutcome(c, err)
+	}
+	return err
+}
+
+func (c *Client) repeat(ctx context.Context, call *Call) error {
 	call.singledOut = 0
 	call.renewals = 0
 	call.refusedAt = time.Time{}

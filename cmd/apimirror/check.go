@@ -108,6 +108,8 @@ func (r *checkReport) summary(resources []string) string {
 		return status.Count(failures, "check") + " failed. Keys such as list.since go under [api] for all resources, or under [resources.NAME] for one."
 	case failures > 0:
 		return status.Count(failures, "check") + " failed."
+	case r.count(probe.Skipped) > 0:
+		return "No check failed, but some were left out."
 	case warnings > 0:
 		return "All checks passed, with " + status.Count(warnings, "warning") + "."
 	default:

@@ -64,7 +64,7 @@ func TestTheBudgetWarningCountsNestedLists(t *testing.T) {
 		w.growTasks(fmt.Sprint(i+1), tasks)
 	}
 	w.settings["api.budget"] = "300/day"
-	w.mentions(w.run(0, "check"), "the first load takes about", "the first load passes api.budget")
+	w.mentions(w.run(0, "check"), "the first load takes", "the first load passes api.budget")
 }
 
 func TestALongNestedListWithNoCountMakesTheEstimateALowerBound(t *testing.T) {
