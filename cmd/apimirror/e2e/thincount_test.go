@@ -27,12 +27,25 @@ func TestCountingGetsNoThinItemThatHasNotMoved(t *testing.T) {
 	w.atMost(26, gets.Load()) // three for the differences, and the rest to prove that the GET works
 }
 
-func TestAFirstLoadGetsFewThinItemsTwice(t *testing.T) {
-	w := thinCountedWorld(t, 600)
-	gets := w.countGets()
+// Where cuts fall depends on timing, so a refused cursor makes the load list its pages again.
+func TestAFirstLoadGetsNoThinItemTwice(t *testing.T) {
+	w := countedWorld(t, 100, func(l *api.List) { l.Thin, l.Order = true, api.OrderNone })
+	w.settings["api.feed.path"] = ""
+	var gets, laterPages atomic.Int64
+	w.Intercept(func(rw http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		query := r.URL.Query()
+		if query.Has("cursor") && laterPages.Add(1) == 4 {
+			rw.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		if !query.Has("limit") {
+			gets.Add(1)
+		}
+		serve(rw, r)
+	})
 	w.sync()
 	w.same("", w.drift())
-	w.atMost(660, gets.Load())
+	w.same(int64(100), gets.Load())
 }
 
 func (w *world) countGets() *atomic.Int64 {
