@@ -11,12 +11,9 @@ type Batcher[T any] struct {
 	flush    func([]T) error
 	size     func(T) int
 	maxSize  int
-	flushers int // the most that run at once
-
 	mu       sync.Mutex
-	running  int // flushers
+	idle     int // flushers that may still be started
 	items    []T
-	waiting  int // the items' size
 	outcomes []chan error
 
 	// With a Gather time, a flush waits that long at most for as many items as were under way during the last one.
@@ -27,25 +24,22 @@ type Batcher[T any] struct {
 }
 
 // NewBatcher runs at most the given number of flushes at once. A batch ends with the item that takes it to maxSize.
-// Only a full batch is flushed beside another: a small one would cost a commit more, and take a core from those who add.
 func NewBatcher[T any](flushers, maxSize int, size func(T) int, flush func([]T) error) *Batcher[T] {
-	return &Batcher[T]{flush: flush, size: size, maxSize: maxSize, flushers: flushers}
+	return &Batcher[T]{flush: flush, size: size, maxSize: maxSize, idle: flushers}
 }
 
 // Add returns a channel that yields the error of the item's flush.
 func (b *Batcher[T]) Add(item T) <-chan error {
 	outcome := make(chan error, 1)
-	size := b.size(item)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.items = append(b.items, item)
 	b.outcomes = append(b.outcomes, outcome)
-	b.waiting += size
 	if len(b.items) == b.expected {
 		b.complete.Ring()
 	}
-	if b.running == 0 || b.running < b.flushers && b.waiting >= b.maxSize {
-		b.running++
+	if b.idle > 0 {
+		b.idle--
 		go b.work()
 	}
 	return outcome
@@ -73,19 +67,17 @@ func (b *Batcher[T]) work() {
 	}
 }
 
-// take gives the next batch. If there is none, the calling flusher has to end.
+// take gives the next batch. If there is none, the calling flusher counts as idle again.
 func (b *Batcher[T]) take() (items []T, outcomes []chan error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.items) == 0 || b.running > 1 && b.waiting < b.maxSize {
-		b.running--
-		return nil, nil
-	}
-	n, size := 0, 0
-	for ; n < len(b.items) && size < b.maxSize; n++ {
+	n := 0
+	for size := 0; n < len(b.items) && size < b.maxSize; n++ {
 		size += b.size(b.items[n])
 	}
-	b.waiting -= size
+	if n == 0 {
+		b.idle++
+	}
 	items, outcomes = b.items[:n], b.outcomes[:n]
 	// Copied, so that what is left does not keep the flushed items in memory.
 	b.items = append([]T(nil), b.items[n:]...)

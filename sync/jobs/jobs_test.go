@@ -2,10 +2,8 @@ package jobs
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/apimirror/apimirror/api"
@@ -93,39 +91,4 @@ func TestAPanicInAFlushFailsOnlyItsBatch(t *testing.T) {
 	if first, second := <-batcher.Add(0), <-batcher.Add(1); first == nil || second != nil {
 		t.Errorf("got %v, then %v", first, second)
 	}
-}
-
-func TestOnlyAFullBatchIsFlushedBesideAnother(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		begun := make(chan []int, 10)
-		mayEnd := make(chan struct{})
-		batcher := NewBatcher(2, 10, func(size int) int { return size }, func(items []int) error {
-			begun <- items
-			<-mayEnd
-			return nil
-		})
-		expect := func(want string) {
-			t.Helper()
-			synctest.Wait()
-			var got [][]int
-			for len(begun) > 0 {
-				got = append(got, <-begun)
-			}
-			if fmt.Sprint(got) != want {
-				t.Errorf("flushes of %v have begun, want %s", got, want)
-			}
-		}
-		batcher.Add(1)
-		expect("[[1]]")
-		batcher.Add(4)
-		expect("[]")
-		batcher.Add(6)
-		expect("[[4 6]]")
-		last := batcher.Add(2)
-		close(mayEnd)
-		expect("[[2]]")
-		if err := <-last; err != nil {
-			t.Error(err)
-		}
-	})
 }

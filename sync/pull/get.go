@@ -148,6 +148,9 @@ func (s *Stream) tryListed(ctx context.Context) []api.Outcome {
 func (s *Stream) someListed(ctx context.Context) ([]api.Record, error) {
 	for _, query := range s.Queries() {
 		query.Size = min(s.resource.PageSize(), 20)
+		if s.resource.Thin() { // each item costs a GET
+			query.Size = min(query.Size, 3)
+		}
 		page, err := s.firstPage(ctx, query)
 		if err != nil {
 			return nil, err

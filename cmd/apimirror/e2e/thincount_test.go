@@ -24,7 +24,7 @@ func TestCountingGetsNoThinItemThatHasNotMoved(t *testing.T) {
 	gets := w.countGets()
 	w.cost()
 	w.same("", w.drift())
-	w.atMost(26, gets.Load()) // three for the differences, and the rest to prove that the GET works
+	w.atMost(9, gets.Load()) // three for the differences, and the rest to prove that the GET works
 }
 
 // Where cuts fall depends on timing, so a refused cursor makes the load list its pages again.
