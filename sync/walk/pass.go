@@ -93,6 +93,7 @@ func (w *Walk) read(ctx context.Context, s *slice, p *pass) error {
 		if err != nil {
 			return err
 		}
+		w.awaitNext(ctx, s, page)
 		page.Records, err = w.accept(ctx, s, p, page)
 		if w.traits.NewestFirst && p.ascents > max(2, p.items/100) { // its polls see too little of it to notice
 			w.Habits.learn(Unordered)
@@ -135,6 +136,7 @@ func (w *Walk) accept(ctx context.Context, s *slice, p *pass, page api.Page) ([]
 		w.began = p.began
 	}
 	w.result.Pages++
+	s.noteAnswer()
 	w.result.Token = cmp.Or(page.Token, w.result.Token)
 	records := page.Records
 	own := len(records)

@@ -124,8 +124,10 @@ func (w *Walk) provePiece(ctx context.Context, s *slice, p *pass) error {
 	if w.result.Ranged && !isOnly {
 		return p.short
 	}
-	err := w.proveEnd(ctx, s, p)
-	if err == nil && looksCapped && w.Habits.Cap() == 0 { // that proof can miss a cap which hides only a few records
+	capped, err := w.proveEnd(ctx, s, p)
+	// That proof can miss a cap which hides only a few records, even as another piece finds it.
+	isBelowKnownCap := !w.Habits.reachesCap(p.items) && w.Habits.Cap() > p.items
+	if err == nil && !capped && looksCapped && !isBelowKnownCap {
 		p.piece.cuts = w.cutsAmong(p.piece, 4)
 	}
 	return err

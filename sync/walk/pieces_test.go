@@ -142,3 +142,34 @@ func TestPiecesResume(t *testing.T) {
 		}
 	})
 }
+
+// spiedList calls a function before each request for a span.
+type spiedList struct {
+	*fakeList
+	before func(api.Query)
+}
+
+func (l spiedList) List(ctx context.Context, query api.Query) iter.Seq2[api.Page, error] {
+	l.before(query)
+	return l.fakeList.List(ctx, query)
+}
+
+func TestAPieceAtACapIsCutThoughAnotherFindsThatCapFirst(t *testing.T) {
+	now := time.Now().Truncate(time.Second)
+	list := &fakeList{size: 20, cap: 80, traits: api.Traits{Bounded: true, Until: true, Stamped: true, PageSize: 20}}
+	for i := range 81 {
+		list.all = append(list.all, api.Record{Key: strconv.Itoa(i), Listed: now.Add(time.Duration(i-100) * time.Hour)})
+	}
+	list.all[40], list.all[80] = list.all[80], list.all[40] // so the cap hides a record that is neither old nor new
+	piece := store.Span{From: now.Add(-200 * time.Hour), To: now}
+	w, taken := newTestWalk(list)
+	w.CutAfter = 3
+	w.List = spiedList{list, func(query api.Query) {
+		if isProof := query.From.After(piece.From); isProof {
+			w.Habits.learnCap(list.cap)
+		}
+	}}
+	if err := w.RunWhole(t.Context(), Whole{Began: now, Left: []store.Span{piece}}); err != nil || len(taken) != len(list.all) {
+		t.Errorf("%d of %d records, %v", len(taken), len(list.all), err)
+	}
+}

@@ -17,8 +17,10 @@ import (
 const (
 	// farPages is as far ahead as a pace says anything.
 	farPages = 20
-	// minPagesToCut is the least that a slice must seem to have left.
+	// minPagesToCut is the least that a slice must seem to have left. After longWalkPages it is one page: a few requests
+	// more then matter less than a last round in which one slice reads alone.
 	minPagesToCut = 2
+	longWalkPages = 200
 	// burstPages is the least that a burst is taken to go on for.
 	burstPages = 3
 	// pagesPerCut is how many pages have to be read for each cut after the first ones.
@@ -44,6 +46,9 @@ func (w *Walk) share(ctx context.Context) {
 			return
 		}
 		half := &slice{Span: store.Span{From: middle, To: busiest.To}, next: busiest.next, reached: middle, pace: busiest.pace}
+		if w.traits.Window == 0 { // otherwise it may have to wait for the turn of the one that waits for it
+			half.answered = make(chan struct{})
+		}
 		busiest.To = middle
 		busiest.next = half
 		busiest.pages = 0
@@ -62,6 +67,10 @@ func (w *Walk) workers() int {
 
 func (w *Walk) bestCut(workerIsIdle bool) (busiest *slice, middle time.Time) {
 	tick := w.List.Tick()
+	least := float64(minPagesToCut)
+	if w.result.Pages > longWalkPages {
+		least = 1
+	}
 	mostPages := 0.0
 	for _, s := range w.slices {
 		left := cmp.Or(s.To, w.Now()).Sub(s.reached)
@@ -72,7 +81,7 @@ func (w *Walk) bestCut(workerIsIdle bool) (busiest *slice, middle time.Time) {
 		if !workerIsIdle && !s.hidesTheEnd(left) {
 			continue
 		}
-		if pages := s.pagesLeft(left); pages > mostPages {
+		if pages := s.pagesLeft(left, least); pages > mostPages {
 			busiest = s
 			mostPages = pages
 			middle = s.reached.Add(max(s.keeps(left), 2*tick)).Truncate(min(tick, time.Second))
@@ -92,10 +101,10 @@ func (s *slice) hidesTheEnd(left time.Duration) bool {
 	return s.pages > 0 && left/s.pace > endPages
 }
 
-// pagesLeft is a guess, and 0 for a slice that is not worth a cut.
-func (s *slice) pagesLeft(left time.Duration) float64 {
+// pagesLeft is a guess, and 0 for a slice that has less than the least that is worth a cut.
+func (s *slice) pagesLeft(left time.Duration, least float64) float64 {
 	byPace := float64(left) / float64(s.pace)
-	if byPace < minPagesToCut {
+	if byPace < least {
 		return 0
 	}
 	// Where records get denser, a slice lasts longer than its pace promises.

@@ -15,6 +15,8 @@ type slice struct {
 	next       *slice    // the one that begins at To, if any
 	first      time.Time // the earliest stamp of its first page
 	beyond     int       // pages in a row that lay wholly at or after To
+	// answered is closed when a slice that was cut off another has had its first page, or has failed. Any other has nil.
+	answered chan struct{}
 
 	// These only steer where cuts are made.
 	reached time.Time     // the last stamp read
@@ -120,6 +122,33 @@ func (w *Walk) finished(ctx context.Context, s *slice) {
 	s.isEmpty = s.first.IsZero() || beganInTheNext
 	w.reading--
 	w.share(ctx)
+}
+
+// awaitNext lets a page that reaches into the next slice wait for that one's first page. Without it, handOver could not
+// tell that the two have met, and another request would take longer.
+func (w *Walk) awaitNext(ctx context.Context, s *slice, page api.Page) {
+	w.mu.Lock()
+	var answered chan struct{}
+	if page.More && len(page.Records) > 0 && s.next != nil && !page.Records[len(page.Records)-1].Listed.Before(s.To) {
+		answered = s.next.answered
+		s.pace = 0 // nothing of it is left to cut
+	}
+	w.mu.Unlock()
+	if answered == nil {
+		return
+	}
+	select {
+	case <-answered:
+	case <-ctx.Done():
+	}
+}
+
+// noteAnswer needs the lock.
+func (s *slice) noteAnswer() {
+	if s.answered != nil {
+		close(s.answered)
+		s.answered = nil
+	}
 }
 
 // handOver finds the records at the end of a page that are the next slice's, and reports whether this slice is over.

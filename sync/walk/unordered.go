@@ -20,23 +20,28 @@ func (w *Walk) readUnordered(ctx context.Context, s *slice, span store.Span) err
 	if err := w.read(ctx, s, p); err != nil {
 		return err
 	}
-	return w.proveEnd(ctx, s, p)
+	_, err := w.proveEnd(ctx, s, p)
+	return err
 }
 
-// proveEnd reads what a cap has kept from a pass.
-func (w *Walk) proveEnd(ctx context.Context, s *slice, p *pass) error {
+// proveEnd reports whether it finds that a pass ended at a cap, and then reads the rest.
+func (w *Walk) proveEnd(ctx context.Context, s *slice, p *pass) (capped bool, err error) {
 	if w.mayHideACap(p) {
 		w.mu.Lock()
 		w.result.SuspectCap = p.items
 		w.mu.Unlock()
 	}
 	if !p.filled || !w.traits.Bounded || p.highest.IsZero() {
-		return p.short
+		return false, p.short
 	}
-	capped, err := w.isCapped(ctx, s, p)
+	if capped, err = w.isCapped(ctx, s, p); err != nil || !capped {
+		return false, err
+	}
+	return true, w.readBehindCap(ctx, s, p)
+}
+
+func (w *Walk) readBehindCap(ctx context.Context, s *slice, p *pass) error {
 	switch {
-	case err != nil || !capped:
-		return err
 	case w.traits.Until:
 		return w.readParts(ctx, s, p)
 	case p.descents == 0 && p.highest.After(p.lowest) && p.position().After(p.From): // it came oldest first after all

@@ -170,6 +170,9 @@ func (w *Walk) readSlice(ctx context.Context, s *slice) error {
 	default:
 		err = w.readUnordered(ctx, s, w.spanOf(s))
 	}
+	w.mu.Lock()
+	s.noteAnswer()
+	w.mu.Unlock()
 	if err == nil {
 		w.finished(ctx, s)
 	}
