@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/apimirror/apimirror/api"
+	"github.com/apimirror/apimirror/api/transport"
 	"github.com/apimirror/apimirror/sync/rules"
 	"github.com/apimirror/apimirror/sync/store"
 )
@@ -49,6 +50,9 @@ func (s *Stream) withoutAncestor(ctx context.Context, task store.Task) (ended, e
 		return s.putOff(task, ancestorWait, nil), nil
 	}
 	gone, err := s.askForParent(ctx, task.Source)
+	if !gone && err == nil {
+		gone, err = s.parentIsUnlisted(ctx, task)
+	}
 	if gone {
 		return ended{Result: store.Result{Task: task}, orphan: true}, err
 	}
@@ -65,6 +69,28 @@ func (s *Stream) askForParent(ctx context.Context, source rules.Source) (gone bo
 		return true, nil
 	}
 	return false, above.table.Marks.Check(ctx, parent.Key, source)
+}
+
+// parentIsUnlisted reports whether a parent that has no row, and cannot be asked for, is gone. Two whole reads have to lack it:
+// a sweep that has not brought it back, and one more.
+func (s *Stream) parentIsUnlisted(ctx context.Context, task store.Task) (bool, error) {
+	above, parent := s.above()
+	if above.canGetByKey() {
+		return false, nil
+	}
+	stream, err := above.table.Streams.Get(ctx, above.scope)
+	if err != nil || !stream.SweptAt.After(task.SweptAt.Time) {
+		return false, err
+	}
+	sweptAt := s.store.DB.Clock.Local(stream.SweptAt.Time)
+	listed, err := above.inListing(transport.WithNewSession(ctx), parent.Key, sweptAt)
+	if err == nil && !listed {
+		err = above.confirmCredentials(ctx, sweptAt)
+	}
+	if api.KindOf(err) != 0 { // it is asked again in an hour
+		return false, nil
+	}
+	return err == nil && !listed, err
 }
 
 // canGetByKey is false for a GET that needs fields of the row.

@@ -49,7 +49,8 @@ func (u uncompared) add(d Difference) {
 }
 
 func (u uncompared) doubts() (doubts []string) {
-	const text = "%[1]s not compared, such as %[2]s: a row of %[3]s above is missing; if the provider has it, `apimirror resync %[3]s` brings it back"
+	const text = "%[1]s not compared, such as %[2]s: a row of %[3]s above is missing; " +
+		"if the provider has it, `apimirror resync %[3]s` brings it back, and if not, the next audit removes them"
 	for _, resource := range slices.Sorted(maps.Keys(u)) {
 		rows := u[resource]
 		doubts = append(doubts, fmt.Sprintf(text, status.Count(rows.count, "row"), rows.firstKey, resource))

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,6 +37,31 @@ func TestRowsBelowOneThatIsGoneOnBothSidesAreExtra(t *testing.T) {
 	w.exec("delete from mirror.things where id = 1")
 	w.Delete("things", "1", silent)
 	w.same("1/11 extra, 1/11/1 extra, 1/11/2 extra", w.verify())
+}
+
+func TestRowsBelowOneThatIsGoneOnBothSidesGoThoughItCannotBeAskedFor(t *testing.T) {
+	for name, get := range map[string]string{"no GET": "", "a GET that needs the row": "/public/v1/things/{n}"} {
+		t.Run(name, func(t *testing.T) {
+			w := newTree(t, 3, 2)
+			w.things = fmt.Sprintf("get.path = %q\n%s", get, tree)
+			w.sync()
+			w.exec("delete from mirror.things where id = 1")
+			w.Delete("things", "1", silent)
+			w.resync(engine.Resync{})
+			w.same("", w.treeDrift())
+			w.expect("0", "select count(*) from mirror_internal.streams where scope like '1/%'")
+		})
+	}
+}
+
+func TestRowsBelowOneThatWasDeletedByHandAfterItsSweepStay(t *testing.T) {
+	w := newTree(t, 3, 2)
+	w.things = "get.path = \"\"\n" + tree
+	w.sync()
+	w.run(0, "resync", "things")
+	w.exec("delete from mirror.things where id = 1")
+	w.run(0, "resync", "tasks")
+	w.same("things 1", w.treeDrift())
 }
 
 func TestADryRunRefusesAKeyThatLacksItsAncestors(t *testing.T) {
