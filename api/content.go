@@ -15,10 +15,22 @@ type Change struct {
 }
 
 // Compare lists where two documents differ, by path. Spacing, the order of keys and the spelling of numbers do not count.
-func Compare(a, b string) (changes []Change) {
+func Compare(a, b string) []Change {
+	first, second := gjson.Parse(a), gjson.Parse(b)
+	changes := compareLeaves(first, second)
+	for _, path := range regroupedArrays(first, second, changes) {
+		changes = slices.DeleteFunc(changes, func(change Change) bool { return change.Path == path })
+		changes = append(changes, Change{Path: path})
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes
+}
+
+// compareLeaves compares the values at each path, whichever element of an array has them.
+func compareLeaves(a, b gjson.Result) (changes []Change) {
 	first, second := leaves{}, leaves{}
-	first.add("", gjson.Parse(a))
-	second.add("", gjson.Parse(b))
+	first.add("", a)
+	second.add("", b)
 	for path := range second {
 		if first[path] == nil {
 			changes = append(changes, Change{Path: path})
@@ -32,7 +44,6 @@ func Compare(a, b string) (changes []Change) {
 			changes = append(changes, Change{Path: path, OrderOnly: slices.Equal(values, others)})
 		}
 	}
-	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes
 }
 
@@ -50,18 +61,32 @@ func (l leaves) add(path string, value gjson.Result) {
 	case value.IsObject():
 		if path != "" {
 			l[path] = append(l[path], "{")
-			path += "."
 		}
-		value.ForEach(func(key, inner gjson.Result) bool {
-			l.add(path+strings.ReplaceAll(key.Str, ".", `\.`), inner)
-			return true
-		})
-	case value.Type == gjson.String:
-		l[path] = append(l[path], `"`+value.Str)
-	case value.Type == gjson.Number:
-		l[path] = append(l[path], plainNumber(value))
+		for key, inner := range value.ForEach {
+			l.add(pathBelow(path, key.Str), inner)
+		}
 	default:
-		l[path] = append(l[path], value.Raw)
+		l[path] = append(l[path], plainValue(value))
+	}
+}
+
+func pathBelow(path, key string) string {
+	step := strings.ReplaceAll(key, ".", `\.`)
+	if path == "" {
+		return step
+	}
+	return path + "." + step
+}
+
+// plainValue spells equal scalars alike.
+func plainValue(value gjson.Result) string {
+	switch value.Type {
+	case gjson.String:
+		return `"` + value.Str
+	case gjson.Number:
+		return plainNumber(value)
+	default:
+		return value.Raw
 	}
 }
 

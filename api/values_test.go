@@ -85,6 +85,11 @@ func TestCompareNamesPathsAndTellsAnOrderFromAChange(t *testing.T) {
 		{`{"tags":["x","y"]}`, `{"tags":["y","x"]}`, "[{tags true}]"},
 		{`{"tags":["x","y"]}`, `{"tags":["y","z"]}`, "[{tags false}]"},
 		{`{"files":[{"n":1,"url":"a"},{"n":2,"url":"b"}]}`, `{"files":[{"n":2,"url":"c"},{"n":1,"url":"d"}]}`, "[{files.n true} {files.url false}]"},
+		{`{"f":[{"n":1,"v":["yes"]},{"n":2,"v":["no"]}]}`, `{"f":[{"v":["no"],"n":2},{"n":1,"v":["yes"]}]}`, "[{f.n true} {f.v true}]"},
+		{`{"f":[{"n":1,"v":["yes"]},{"n":2,"v":["no"]}]}`, `{"f":[{"n":1,"v":["no"]},{"n":2,"v":["yes"]}]}`, "[{f false} {f.v true}]"},
+		{`{"o":{"f":[{"n":1,"vip":true},{"n":2}]}}`, `{"o":{"f":[{"n":1},{"n":2,"vip":true}]}}`, "[{o.f false}]"},
+		{`{"f":[{"n":1,"v":0,"url":"a"},{"n":2,"v":9,"url":"b"}]}`, `{"f":[{"n":1,"v":9,"url":"c"},{"n":2,"v":0,"url":"d"}]}`, "[{f false} {f.url false} {f.v true}]"},
+		{`{"pairs":[[1,2],[3,4]]}`, `{"pairs":[[1,3],[2,4]]}`, "[{pairs false}]"},
 		{`{"a":{}}`, `{"a":null,"b":1}`, "[{a false} {b false}]"},
 	} {
 		if got := fmt.Sprint(Compare(c.a, c.b)); got != c.want {
