@@ -166,6 +166,23 @@ func TestACallThatIsRetriedWhileALaterOneIsOnItsWayIsCancelled(t *testing.T) {
 	w.expect("cancelled done", "select string_agg(status, ' ' order by queued_at) from mirror._actions")
 }
 
+func TestADeleteCallThatWaitsIsCancelledWhenItsRecordIsBack(t *testing.T) {
+	w := newWorld(t, sandbox.Options{}, 3)
+	shop := w.receiver()
+	shop.answer(500)
+	w.settings["retry.first_delay"] = "1h"
+	w.action("deleted", shop.url, `on = "delete"`)
+	d := w.start()
+	d.deliver(w.Delete("things", "1", announced))
+	w.await("1", "select attempts from mirror._actions")
+	d.deliver(w.put("1", fields{"status": "back"}))
+	w.converge()
+	shop.answer(200)
+	w.exec("update mirror_internal.calls set due_at = now()")
+	w.await("cancelled", "select status from mirror._actions")
+	w.same(1, len(shop.all()))
+}
+
 func TestAMatchWaitsForAnEventThatHasComeForItsRecord(t *testing.T) {
 	w := newWorld(t, sandbox.Options{}, 3)
 	shop := w.receiver()

@@ -114,11 +114,14 @@ func (f *forest) missedCalls() any {
 	return strings.Join(missed, ", ")
 }
 
-// causes lists the records whose state the mirror cannot have missed: those whose rows it has deleted, or those that are there now.
+// causes lists the records whose state the mirror cannot have missed: those whose rows are gone, or those that are there now.
 func (f *forest) causes(action *watchedAction) (places []place) {
 	if action.trigger == onDelete {
 		var rows []string
-		f.must(f.db.Select(&rows, "select id from public.writes where op = 'DELETE' and at > $1", action.since))
+		// A call that still waits when its record comes back is cancelled.
+		f.must(f.db.Select(&rows, `
+			select id from (select distinct on (id) * from public.writes order by id, seq desc) last
+			where op = 'DELETE' and at > $1`, action.since))
 		for _, row := range rows {
 			account, key, _ := strings.Cut(row, " ")
 			places = append(places, placeOf(account, key))
