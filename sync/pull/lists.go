@@ -52,10 +52,15 @@ func (r *Reader) EachStream(ctx context.Context, visit Visit) error {
 func (r *Reader) EachStreamOf(ctx context.Context, keys []string, visit Visit) error {
 	scopes := map[api.Scope]bool{}
 	for _, key := range keys {
-		scope, _ := api.SplitKey(key, r.depth())
-		scopes[scope] = true
+		scopes[r.ScopeOf(key)] = true
 	}
 	return r.visit(ctx, slices.Collect(maps.Keys(scopes)), visit)
+}
+
+// ScopeOf is that of the stream which would have a key.
+func (r *Reader) ScopeOf(key string) api.Scope {
+	scope, _ := api.SplitKey(key, r.depth())
+	return scope
 }
 
 // visit leaves out the streams that have no ancestor, and those of resting accounts.

@@ -16,7 +16,7 @@ func (r *Reader) LostAncestors(ctx context.Context, keys []string) (map[string]s
 	}
 	keysIn := map[api.Scope][]string{}
 	for _, key := range keys {
-		scope, err := r.scopeOf(key)
+		scope, err := r.checkedScopeOf(key)
 		if err != nil {
 			return nil, err
 		}

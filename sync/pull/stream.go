@@ -141,18 +141,17 @@ func (r *Reader) owners(ctx context.Context, scopes []api.Scope) ([]api.Owner, e
 	return owners, err
 }
 
-// scopeOf refuses a key with too few parts, which a command may have been given.
-func (r *Reader) scopeOf(key string) (api.Scope, error) {
-	scope, _ := api.SplitKey(key, r.depth())
+// checkedScopeOf refuses a key with too few parts, which a command may have been given.
+func (r *Reader) checkedScopeOf(key string) (api.Scope, error) {
 	if strings.Count(key, "/") < r.depth() {
 		return "", fmt.Errorf("the key of a record of %s has %d parts with slashes between them: its account, its ancestors' ids and its own", r.resource.Name, r.depth()+1)
 	}
-	return scope, nil
+	return r.ScopeOf(key), nil
 }
 
 // StreamOf gives the stream that a key or a scope lies in.
 func (r *Reader) StreamOf(ctx context.Context, key string) (*Stream, error) {
-	scope, err := r.scopeOf(key)
+	scope, err := r.checkedScopeOf(key)
 	if err != nil {
 		return nil, err
 	}

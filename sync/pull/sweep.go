@@ -40,6 +40,7 @@ type sweeper struct {
 	seen       seenKeys
 	overlaps   overlaps
 	unreported atomic.Int64 // records that the round has not been told of
+	listedAny  atomic.Bool
 }
 
 // sweep reads all of the stream. The store then has to end it.
@@ -60,6 +61,11 @@ func (s *Stream) sweep(ctx context.Context, task store.Task) (ended, error) {
 	}
 	if err := sw.readLists(ctx); err != nil {
 		return ended{}, err
+	}
+	if isEmptied := task.Rows > 0 && !sw.listedAny.Load(); isEmptied {
+		if err := s.checkParent(ctx); err != nil {
+			return ended{}, err
+		}
 	}
 	if err := sw.saveTags(ctx); err != nil {
 		return ended{}, err
@@ -193,6 +199,7 @@ func (s *sweeper) newWalk(ctx context.Context, query api.Query) *walk.Walk {
 	query.Background = s.sweep.Task.Priority == store.ForSweep
 	query.Tags = s.tags
 	w := s.applying(ctx, s.sparing(query, s.sweep.Task), s.origin)
+	w.Take = s.unlessForeign(ctx, w.Take)
 	if s.sweep.Task.Empty && s.resource.CanGet() { // no row can be missing, and no mark waits for this list
 		return w
 	}
@@ -217,6 +224,9 @@ func (s *sweeper) see(ctx context.Context, records []api.Record) error {
 
 func (s *sweeper) count(records, total int, isOnlyList bool) {
 	s.learnTail()
+	if records > 0 {
+		s.listedAny.Store(true)
+	}
 	s.Listed.Add(int64(records))
 	s.unreported.Add(int64(records))
 	if isOnlyList && s.depth() == 0 {

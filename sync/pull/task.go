@@ -131,7 +131,12 @@ func (s *Stream) serve(ctx context.Context, task store.Task) (ended, error) {
 		return s.putOff(task, held, nil), nil // its room is for other accounts
 	}
 	end, err := s.doWithFallbacks(ctx, task)
+	if s.IsRefusedAsArchived(err) {
+		err = cmp.Or(s.checkParent(ctx), err)
+	}
 	switch {
+	case errors.Is(err, errParentHidden):
+		return s.leaveAlone(ctx, task)
 	case errors.Is(err, transport.ErrRetired):
 		return s.putOff(task, 0, nil), nil
 	case errors.Is(err, errAncestorGone):

@@ -172,10 +172,7 @@ func (x *txn) checkRuns(sweeps []*Sweep) error {
 
 // answerUnseenMarks lets a whole sweep stand in for the GET: a marked record that it did not return counts as a 404.
 func (t *Table) answerUnseenMarks(ctx context.Context, sweeps []*Sweep) error {
-	var unseen []struct {
-		Key   string
-		Began time.Time
-	}
+	var unseen []unseenMark
 	err := t.doLong(ctx, t.scanMode(sweeps), func(x *txn) error {
 		if err := x.checkRuns(sweeps); err != nil {
 			return err
@@ -188,13 +185,38 @@ func (t *Table) answerUnseenMarks(ctx context.Context, sweeps []*Sweep) error {
 	if err != nil {
 		return err
 	}
+	return t.answerUnseen(ctx, unseen, sweeps[0].Task.Source)
+}
+
+// AnswerBelowHidden is answerUnseenMarks for a stream whose parent the provider has stopped showing. Only a record that has
+// a twin or a delete event counts as a 404. The others keep their rows.
+func (t *Table) AnswerBelowHidden(ctx context.Context, task Task) error {
+	var unseen []unseenMark
+	err := t.db.Select(ctx, pg.Lookups, &unseen, `
+		select key, $3::timestamptz as began, not has_twin and delete_at is null as archived from marks
+		where resource = $1 and `+under("key", "$2::text")+` and key <> $2 and marked_at <= $3 and held <> 'deletes'`,
+		t.Resource.Name, string(task.Scope), pg.At(task.Began))
+	if err != nil {
+		return err
+	}
+	return t.answerUnseen(ctx, unseen, task.Source)
+}
+
+// unseenMark is of a record that a whole list did not return.
+type unseenMark struct {
+	Key      string
+	Began    time.Time // the moment at which that list began
+	Archived bool      // it still exists
+}
+
+func (t *Table) answerUnseen(ctx context.Context, unseen []unseenMark, source rules.Source) error {
 	for batch := range slices.Chunk(unseen, 1000) {
 		reads := make([]rules.Read, len(batch))
 		for i, mark := range batch {
 			began := t.db.Clock.Local(mark.Began).Add(time.Microsecond)
-			reads[i] = rules.Read{Record: api.Record{Key: mark.Key, Began: began}, Sure: true, Gone: true}
+			reads[i] = rules.Read{Record: api.Record{Key: mark.Key, Began: began}, Sure: true, Gone: !mark.Archived, Archived: mark.Archived}
 		}
-		if err := t.Apply(ctx, reads, Origin{Source: sweeps[0].Task.Source, ListWorked: time.Now()}); err != nil {
+		if err := t.Apply(ctx, reads, Origin{Source: source, ListWorked: time.Now()}); err != nil {
 			return err
 		}
 	}

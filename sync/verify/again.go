@@ -44,6 +44,9 @@ func (e *examination) excuseChangesInFlight(ctx context.Context) error {
 
 func (e *examination) lookAgain(ctx context.Context, differences []Difference) error {
 	differences, err := e.setAsideBelowLost(ctx, differences)
+	if err == nil {
+		differences, err = e.forgetBelowHidden(ctx, differences)
+	}
 	if err != nil {
 		return err
 	}

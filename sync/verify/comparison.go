@@ -108,6 +108,11 @@ func (c *comparison) replace(ctx context.Context, differences []Difference) erro
 	})
 }
 
+func (c *comparison) forget(ctx context.Context, keys []string) error {
+	_, err := c.db.Exec(ctx, pg.Volatile, forgetSQL, c.run, pg.Strings(keys))
+	return err
+}
+
 // unseenSQL passes over the rows that the mirror has written since the moment $3, unless someone has edited them, and those
 // from before the start $6.
 const unseenSQL = `

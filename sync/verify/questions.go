@@ -60,6 +60,10 @@ func (e *examination) readStream(ctx context.Context, s *pull.Stream, thorough b
 			e.mu.Lock()
 			e.unread = append(e.unread, string(s.Owner.Scope()))
 			e.mu.Unlock()
+			if isRefusedBelowHidden(ctx, s, err) {
+				e.evidence(belowHiddenEvidence)
+				return nil
+			}
 			return e.doubtIfAPI(e.subject(query), err)
 		}
 	}

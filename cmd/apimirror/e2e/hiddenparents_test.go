@@ -1,0 +1,95 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apimirror/apimirror/api/sandbox"
+	engine "github.com/apimirror/apimirror/sync"
+)
+
+// hidingWorld has three things with two tasks each, which have no GET. Its receiver takes all calls for tasks.
+func hidingWorld(t *testing.T, things string) (*world, *receiver) {
+	w := newWorld(t, sandbox.Options{}, 3)
+	for _, task := range []string{"11", "12", "21", "22", "31", "32"} {
+		w.Put(tasksOf(task[:1]), task, fields{"status": "new"}, sandbox.Write{At: w.Now().Add(-time.Hour), Silent: true})
+	}
+	w.things = things + "\n[resources.tasks]\nparent = 'things'\nlist.path = '/public/v1/things/{parent.id}/tasks'\nget.path = ''\n"
+	calls := w.receiver()
+	w.actionOn("tasks", "deleted", calls.url, "on = 'delete'")
+	w.settings["schedule.overlap"] = "1s"
+	w.sync()
+	w.exec("update mirror.tasks set _synced_at = _synced_at - interval '1 minute'") // new rows are spared anyway
+	return w, calls
+}
+
+func TestRowsBelowAParentThatTheAPIHasStoppedShowingStay(t *testing.T) {
+	t.Parallel()
+	empty := func(rw http.ResponseWriter) { _, _ = rw.Write([]byte(pageOf())) }
+	refuse := func(rw http.ResponseWriter) { rw.WriteHeader(http.StatusForbidden) }
+	for name, c := range map[string]struct {
+		things   string
+		list     func(http.ResponseWriter)
+		verified string
+	}{
+		"archived, with an empty list":  {"get.archived = [403]", empty, ""},
+		"archived, with a refused list": {"get.archived = [403]", refuse, ""},
+		"forbidden, with an empty list": {"", empty, "1 unlisted"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, calls := hidingWorld(t, c.things)
+			w.Delete("things", "1", silent)
+			w.Intercept(func(rw http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+				switch {
+				case strings.HasSuffix(r.URL.Path, "/things/1"):
+					refuse(rw)
+				case strings.HasSuffix(r.URL.Path, tasksOf("1")):
+					c.list(rw)
+				default:
+					serve(rw, r)
+				}
+			})
+			w.resync(engine.Resync{})
+			w.resync(engine.Resync{Resources: []string{"tasks"}, ID: "1/11"})
+			w.expect("(6,0,0)", "select (rows, dirty, failed) from mirror._status where resource = 'tasks'")
+			differences, _, _ := strings.Cut(w.verify(), ", the list lacks rows")
+			w.same(c.verified, differences)
+			w.expect("0", "select count(*) from mirror_internal.calls")
+			w.same(0, len(calls.all()))
+		})
+	}
+}
+
+func TestAnEmptiedListIsBelievedWhileItsParentIsListedThoughItsGetIsRefused(t *testing.T) {
+	w, _ := hidingWorld(t, "")
+	w.Delete(tasksOf("1"), "11", silent)
+	w.Delete(tasksOf("1"), "12", silent)
+	w.failWhen(http.StatusForbidden, func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/things/1") })
+	w.resync(engine.Resync{})
+	w.expect("4", "select count(*) from mirror.tasks")
+}
+
+func TestAMergedParentDoesNotTakeTheRecordsOfTheOtherOne(t *testing.T) {
+	w, calls := hidingWorld(t, "")
+	for _, task := range []string{"11", "12"} {
+		w.Move(tasksOf("1"), tasksOf("2"), task, fields{"status": "new"})
+	}
+	w.Delete("things", "1", silent)
+	w.Put(tasksOf("2"), "23", fields{"status": "new"}, sandbox.Write{At: w.Now().Add(-time.Hour), Silent: true})
+	w.Intercept(func(rw http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		r.URL.Path = strings.Replace(r.URL.Path, "/things/1", "/things/2", 1)
+		serve(rw, r)
+	})
+	w.run(0, "resync", "tasks")
+	w.expect("0", "select count(*) from mirror.tasks where _parent_id = '1' and id like '2%'")
+
+	w.until("", func() any {
+		w.resync(engine.Resync{})
+		return w.driftIn(levels[:2], w.Provider, "true", nil)
+	})
+	w.sync()
+	w.expect("0", unfinishedCalls)
+	w.same(0, len(calls.all()))
+}
