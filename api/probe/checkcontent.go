@@ -37,18 +37,31 @@ func (c *checker) checkContentKey(again sample) {
 	if len(d.Record.KeyPaths()) > 0 || d.List.Single || len(again.records) == 0 {
 		return
 	}
-	if !slices.ContainsFunc(again.records, c.sample.has) {
-		differing := fieldSet{}
-		for _, change := range api.Compare(c.sample.records[0].JSON, again.records[0].JSON) {
-			differing[change.Path] = true
+	if slices.ContainsFunc(again.records, c.sample.has) {
+		return
+	}
+	first := c.sample.records[0]
+	compared := newComparison(c.scrub, d.Record)
+	for _, change := range api.Compare(first.JSON, again.records[0].JSON) {
+		if !api.Covers(d.Record.Volatile, change.Path) {
+			compared.addQuirk(change, first)
 		}
-		c.say(Fail, "two reads have no record in common, so each would add new rows (check record.volatile, which should perhaps hold %s)", differing)
+	}
+	const problem = "two reads have no record in common, so each would add new rows"
+	if len(compared.shuffled) > 0 { // the content is the key, and record.unordered does not change that
+		c.say(Fail, "%s: the order of %s changes (set record.id; if records have none, record.volatile takes an array out of the key, but a change to it alone is then lost)", problem, compared.shuffled)
+	}
+	if len(compared.volatile) > 0 || len(compared.shuffled) == 0 {
+		c.say(Fail, "%s (check record.volatile, which should perhaps hold %s)", problem, compared.volatile)
 	}
 }
 
 func (c *checker) reportDifferences(compared *comparison) {
 	if len(compared.volatile) > 0 {
 		c.say(Note, "reads of one version differ in %s; the mirror finds such fields by itself, and record.volatile names them from the start", compared.volatile)
+	}
+	if len(compared.shuffled) > 0 {
+		c.say(Note, "reads of one version have %s in a changing order; the mirror finds such arrays by itself, and record.unordered names them from the start", compared.shuffled)
 	}
 	if c.resource.Thin() {
 		if len(compared.listOnly) > 0 {

@@ -28,8 +28,8 @@ type comparison struct {
 	scrub    func(record string) string
 	declared api.Shape // for record.volatile and record.unordered
 
-	volatile fieldSet // paths that differ though they are read in the same way, or only in their order
-	shuffled fieldSet // the arrays that hold those of the latter kind
+	volatile fieldSet // paths whose values differ though they are read in the same way
+	shuffled fieldSet // arrays whose values differ only in their order
 	listOnly fieldSet // top-level fields, like the next two: the GET has nothing in them
 	getMore  fieldSet // the GET has more in them
 	unequal  fieldSet // any other difference between list and GET
@@ -62,7 +62,7 @@ func (c *comparison) changes(a, b api.Record) []api.Change {
 // addRepeat takes two reads that were made in the same way.
 func (c *comparison) addRepeat(first, second api.Record) {
 	for _, change := range c.changes(first, second) {
-		c.addVolatile(change, first)
+		c.addQuirk(change, first)
 	}
 }
 
@@ -75,10 +75,12 @@ func (c *comparison) addRepeats(first sample, again []api.Record) {
 	}
 }
 
-func (c *comparison) addVolatile(change api.Change, record api.Record) {
-	c.volatile[change.Path] = true
+// addQuirk never takes a shuffled array for volatile, which would hide the changes to its values.
+func (c *comparison) addQuirk(change api.Change, record api.Record) {
 	if change.OrderOnly {
 		c.shuffled[outermostArray(record.JSON, change.Path)] = true
+	} else {
+		c.volatile[change.Path] = true
 	}
 }
 
@@ -112,7 +114,7 @@ func (c *comparison) addListedAndGot(listed, got api.Record) {
 		inGet := gjson.Get(got.JSON, gjson.Escape(field))
 		switch {
 		case change.OrderOnly || c.volatile[change.Path]:
-			c.addVolatile(change, listed)
+			c.addQuirk(change, listed)
 		case api.IsEmpty(inGet) && !api.IsEmpty(inList):
 			c.listOnly[field] = true
 		case jsonSize(inGet) > jsonSize(inList):
@@ -123,7 +125,7 @@ func (c *comparison) addListedAndGot(listed, got api.Record) {
 	}
 }
 
-// agrees reports whether list and GET give the same, apart from what is volatile.
+// agrees reports whether list and GET give the same, apart from what is volatile or shuffled.
 func (c *comparison) agrees() bool { return len(c.listOnly)+len(c.getMore)+len(c.unequal) == 0 }
 
 // jsonSize is the length of a value's JSON, without spacing.

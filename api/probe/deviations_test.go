@@ -51,7 +51,7 @@ func TestCheckGradesEachDeviation(t *testing.T) {
 		"empty as null":           "ok the filter goes by update time",
 		"GET has less":            "note only the list has attachments",
 		"signed URL":              "note reads of one version differ in receipt_url",
-		"array in changing order": "note reads of one version differ in tags",
+		"array in changing order": "note reads of one version have tags in a changing order",
 	} {
 		deviations := sandbox.EachDeviation()[kind]
 		dialect := deviations.Configure(api.DefaultDialect())
