@@ -54,6 +54,9 @@ func (a *app) check(ctx context.Context, args []string) error {
 	}
 	var report checkReport
 	m.Check(ctx, resources, m.secrets.Verifier != nil, report.add)
+	if ctx.Err() != nil { // every try since then has failed, whatever the configuration
+		return ctx.Err()
+	}
 	fmt.Print(report.text(resources))
 	if report.count(probe.Fail) > 0 {
 		return errFound
