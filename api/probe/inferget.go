@@ -27,6 +27,11 @@ func (in *inference) findGet(ctx context.Context) {
 			}
 		}
 	}
+	for _, path := range in.ownPaths(records) {
+		if in.tryGet(ctx, path, records) {
+			return
+		}
+	}
 	in.dialect.Get.Path = ""
 }
 
