@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	vagueEnd    = lazyRegexp(`(/records|/search|/list)?(\.json|/)?$`)
+	vagueEnd    = lazyRegexp(`(/records|/search|/list|/all|/index)?(\.json|/)?$`)
 	secretParam = lazyRegexp(`(?i)^(access_?|api_?|auth_?|private_?)?(token|key|secret|password)$`)
 )
 
@@ -27,8 +27,7 @@ func (j *initJob) fromList(ctx context.Context, u *url.URL) error {
 	if err != nil {
 		return err
 	}
-	lastStep := path.Base(vagueEnd().ReplaceAllString(u.Path, ""))
-	name := cmp.Or(j.name, sqlNameFor(lastStep))
+	name := cmp.Or(j.name, listName(u.Path))
 	request := api.Request{Path: cmp.Or(u.EscapedPath(), "/"), Query: query}
 	if j.existing != nil {
 		err = j.addList(ctx, u, name, request)
@@ -39,6 +38,11 @@ func (j *initJob) fromList(ctx context.Context, u *url.URL) error {
 		return err
 	}
 	return j.check(ctx, []string{name})
+}
+
+// listName is the last step of a path that says what the list holds.
+func listName(listPath string) string {
+	return sqlNameFor(path.Base(vagueEnd().ReplaceAllString(listPath, "")))
 }
 
 // splitURL separates what a pasted URL says about the token from the list's own parameters.
