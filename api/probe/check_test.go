@@ -112,3 +112,17 @@ func TestWhatInitInfersReadsTheWholeList(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckSaysWhatIsWrongWithATotal(t *testing.T) {
+	dialect := onePage()
+	dialect.List.Total = "total"
+	for total, want := range map[string]string{
+		`null`:        `FAIL "total" is null`,
+		`"many"`:      `FAIL "total" is not a number`,
+		`{"value":1}`: `FAIL "total" is not a number`,
+		`0`:           `FAIL "total" is 0`,
+		`"1"`:         "ok the list answers",
+	} {
+		expectOnly(t, report(t, apitest.Says(`{"data":[{"id":1}],"total":`+total+`}`), dialect), want)
+	}
+}

@@ -2,21 +2,31 @@ package probe
 
 import (
 	"context"
+	"strconv"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/api/read"
 )
 
-// checkTotal fails a list.total that is absent, or counts something other than records.
+// checkTotal fails a list.total that is absent, is no number, or counts something other than records.
 func (c *checker) checkTotal(ctx context.Context) {
 	lister := c.resource.Lister
 	if lister.Total == "" || lister.CountPath != "" || lister.Window != "" {
 		return
 	}
 	answer, err := lister.Fetch(ctx, c.base, read.Position{Size: lister.Size})
-	switch total := answer.Find(lister.Total); {
+	total := answer.Find(lister.Total)
+	_, notANumber := strconv.ParseFloat(api.Scalar(total), 64)
+	switch {
 	case err != nil: // the other checks report it
 	case !total.Exists():
 		c.say(Fail, "the answer has no count at %q (check list.total)", lister.Total)
+	case total.Type == gjson.Null:
+		c.say(Fail, `%q is null, so the answer has no count (check list.total, or set it to "" if the API gives none)`, lister.Total)
+	case notANumber != nil:
+		c.say(Fail, "%q is not a number, so it is no count (check list.total)", lister.Total)
 	case int(total.Int()) < len(answer.Items):
 		c.say(Fail, "%q is %d, and one page has %d records, so it counts something else (check list.total)", lister.Total, total.Int(), len(answer.Items))
 	}
