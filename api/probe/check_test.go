@@ -126,3 +126,8 @@ func TestCheckSaysWhatIsWrongWithATotal(t *testing.T) {
 		expectOnly(t, report(t, apitest.Says(`{"data":[{"id":1}],"total":`+total+`}`), dialect), want)
 	}
 }
+
+func TestCheckNamesTheAddressForAWebPageButNotForBrokenJSON(t *testing.T) {
+	expectOnly(t, report(t, apitest.Says("<html>"), onePage()), "FAIL the list: the API's answer is not valid JSON (check api.base_url and list.path)\n")
+	expectOnly(t, report(t, apitest.Says(` {"data":[`), onePage()), "FAIL the list: the API's answer is not valid JSON\n")
+}

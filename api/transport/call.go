@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -25,7 +26,7 @@ type Call struct {
 	Body       []byte
 	Background bool
 	Resource   string // what a budget books it under, or ""
-	PathKey    string // the setting that a 404 points to
+	PathKey    string // the setting that a 404 or a web page points to
 	// Judge, if set, finds a failure that an answer reports in its JSON body. One of the kind Throttled counts as a bare 429.
 	Judge func(status int, answer string) error
 
@@ -165,13 +166,24 @@ func (call *Call) outcome() (err error) {
 	if call.Status/100 != 2 {
 		return call.statusError()
 	}
-	if call.Answer, err = api.ValidJSON(call.Answer); err != nil {
-		return api.Mismatch("", "the API's answer %v", err)
+	body := call.Answer
+	if call.Answer, err = api.ValidJSON(body); err != nil {
+		return api.Mismatch(call.keysToBlame(body), "the API's answer %v", err)
 	}
 	if call.Judge == nil {
 		return nil
 	}
 	return call.Judge(call.Status, call.Answer)
+}
+
+// keysToBlame names the address for a body such as a web page. One that begins as JSON came from the right place, and is broken.
+func (call *Call) keysToBlame(body string) string {
+	start := strings.TrimLeft(body, "\uFEFF \t\r\n")
+	beginsAsJSON := strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")
+	if beginsAsJSON || call.PathKey == "" {
+		return ""
+	}
+	return "api.base_url and " + call.PathKey
 }
 
 // statusError is the error for a status, with the code and the words that Judge found in the body.
