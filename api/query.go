@@ -18,6 +18,7 @@ type Query struct {
 	Token       string            // a sync token: only what has changed since it was given
 	Size        int               // overrides the page size
 	Range       Span              // of list.range
+	AsListed    bool              // nothing will be stored, so a thin list's items need no GET
 
 	// These let a list give records as Unchanged.
 	Tags    *Tags

@@ -29,11 +29,10 @@ type sample struct {
 
 // readSample reads up to some pages. It skips a thin list's GETs, unless its items are too thin to have a time.
 func readSample(ctx context.Context, r *read.Resource, query api.Query, maxPages int) (sample, error) {
-	lean := *r
-	lean.Dialect.List.Thin = false
+	query.AsListed = true
 	var s sample
 	pages := 0
-	for page, err := range lean.List(ctx, query) {
+	for page, err := range r.List(ctx, query) {
 		if api.KindOf(err) == api.Capped {
 			s.capped = true
 			return s, nil

@@ -193,7 +193,7 @@ func (r *Resource) decodePage(ctx context.Context, answer Answer, query api.Quer
 		records = lastOfEach(records)
 	}
 	shared := r.failSharedIDs(records)
-	if r.Thin() { // its items may have had no time to go by
+	if r.Thin() && !query.AsListed { // its items may have had no time to go by
 		if err := r.spareGets(ctx, records, query); err != nil {
 			return nil, err
 		}

@@ -87,8 +87,7 @@ func (s *Stream) applying(ctx context.Context, query api.Query, origin store.Ori
 	if query.Background {
 		batcher = s.later
 	}
-	return s.NewWalk(query, func(page api.Page) <-chan error {
-		page = withoutUnchanged(page)
+	write := func(page api.Page) <-chan error {
 		if origin.Whole {
 			page.Records = s.table.PassOverKnown(page.Records)
 		}
@@ -96,6 +95,13 @@ func (s *Stream) applying(ctx context.Context, query api.Query, origin store.Ori
 			return outcome(nil)
 		}
 		return batcher.Add(listedPage{Page: page, origin: origin, ctx: ctx})
+	}
+	return s.NewWalk(query, func(page api.Page) <-chan error {
+		page = withoutUnchanged(page)
+		if origin.Whole && s.resource.Thin() {
+			return s.fetched.addOnceWritten(page.Records, write(page))
+		}
+		return write(page)
 	})
 }
 

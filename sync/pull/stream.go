@@ -35,6 +35,7 @@ type Stream struct {
 	health *health
 	// lacking counts the ancestors from the parent up to the outermost that has no row. With any, the stream cannot be read.
 	lacking int
+	fetched fetchedKeys
 }
 
 // errResting is the error for an account that is paused, removed or not known yet.

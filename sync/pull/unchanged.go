@@ -19,12 +19,16 @@ func (s *Stream) sparing(query api.Query, task store.Task) api.Query {
 	query.Settled = task.Settled.Time
 	if mayPassOver(task) {
 		query.Stored = s.table.StampsOf
+		return query
 	}
-	// A first load lists some pages twice, at its cuts and ends. Any row is then its own work, and the polls that
-	// follow read again what is not settled.
-	hasRange := s.source.Traits().RangeTick > 0 // its pieces go by a time that only the GET may have
-	if task.Source == rules.Load && task.Empty && !hasRange {
-		query.Settled = providerNow(s.client).Add(-s.store.Overlap)
+	if s.source.Traits().RangeTick > 0 { // its pieces go by a time that only the GET may have
+		return query
+	}
+	// A sweep lists some pages twice, at its cuts and ends. It can trust its own work, and the polls that follow read
+	// again what is not settled.
+	query.Settled = providerNow(s.client).Add(-s.store.Overlap)
+	query.Stored = s.stampsOfFetched
+	if task.Source == rules.Load && task.Empty { // any row is its own work
 		query.Stored = s.table.StampsOf
 	}
 	return query

@@ -34,6 +34,11 @@ func (w *Walk) proveEnd(ctx context.Context, s *slice, p *pass) (capped bool, er
 	if !p.filled || !w.traits.Bounded || p.highest.IsZero() {
 		return false, p.short
 	}
+	if w.traits.Thin { // the proof lists records again, and only those that are committed are spared a second GET
+		if err := w.awaitWrites(s, 0); err != nil {
+			return false, err
+		}
+	}
 	if capped, err = w.isCapped(ctx, s, p); err != nil || !capped {
 		return false, err
 	}

@@ -126,6 +126,7 @@ func (w *Walk) sample(ctx context.Context, span store.Span, pages int) (*pass, e
 	query.From = span.From
 	query.Until = span.To
 	query.InOrder = pages > 0
+	query.AsListed = true
 	if w.traits.Ordered {
 		query.Size = min(w.traits.PageSize, 5)
 	}

@@ -4,9 +4,11 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/apimirror/apimirror/api"
 	"github.com/apimirror/apimirror/api/sandbox"
+	engine "github.com/apimirror/apimirror/sync"
 )
 
 func thinCountedWorld(t *testing.T, records int) *world {
@@ -46,6 +48,22 @@ func TestAFirstLoadGetsNoThinItemTwice(t *testing.T) {
 	w.sync()
 	w.same("", w.drift())
 	w.same(int64(100), gets.Load())
+}
+
+func TestAResyncGetsEachThinItemOnce(t *testing.T) {
+	w := countedWorld(t, 0, func(l *api.List) { l.Thin, l.Order = true, api.OrderNone })
+	w.settings["api.feed.path"] = ""
+	w.Seed("things", 50, func(i int) (fields, time.Time) { // so recent that a very early bound has to be tried
+		return fields{"n": i}, w.Now().Add(time.Duration(i-100) * time.Minute)
+	})
+	w.sync()
+	gets := w.countGets()
+	w.resync(engine.Resync{})
+	w.same(int64(50), gets.Load())
+
+	w.Put("things", "30", fields{"n": -1}, sandbox.Write{Silent: true, At: w.Record("things", "30").Stamp})
+	w.resync(engine.Resync{})
+	w.same("", w.drift())
 }
 
 func (w *world) countGets() *atomic.Int64 {
