@@ -33,7 +33,7 @@ func shuffling() http.HandlerFunc {
 		if n > 1 {
 			slices.Reverse(fields)
 		}
-		fmt.Fprintf(w, `{"data":[{"id":1,"link":"signed-%d","fields":[%s]}]}`, n, strings.Join(fields, ","))
+		_, _ = fmt.Fprintf(w, `{"data":[{"id":1,"link":"signed-%d","fields":[%s]}]}`, n, strings.Join(fields, ","))
 	}
 }
 

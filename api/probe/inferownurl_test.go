@@ -22,11 +22,11 @@ func stubs(link string) http.Handler {
 		for _, id := range []string{"1", "2", "3"} {
 			items = append(items, strings.NewReplacer("HOST", r.Host, "ID", id).Replace(`{"id":"ID",`+link+`}`))
 		}
-		fmt.Fprintf(w, `{"items":[%s]}`, strings.Join(items, ","))
+		_, _ = fmt.Fprintf(w, `{"items":[%s]}`, strings.Join(items, ","))
 	})
 	mux.HandleFunc("/rest/ticket/", func(w http.ResponseWriter, r *http.Request) {
 		id := strings.TrimSuffix(r.URL.Path, ".json")
-		fmt.Fprintf(w, `{"id":%s,"subject":"Help"}`, id[len(id)-1:])
+		_, _ = fmt.Fprintf(w, `{"id":%s,"subject":"Help"}`, id[len(id)-1:])
 	})
 	return mux
 }
