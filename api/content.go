@@ -15,10 +15,11 @@ type Change struct {
 }
 
 // Compare lists where two documents differ, by path. Spacing, the order of keys and the spelling of numbers do not count.
-func Compare(a, b string) []Change {
+// The values at volatile paths are compared too, but may move between the elements of an array.
+func Compare(a, b string, volatile ...string) []Change {
 	first, second := gjson.Parse(a), gjson.Parse(b)
 	changes := compareLeaves(first, second)
-	for _, path := range regroupedArrays(first, second, changes) {
+	for _, path := range regroupedArrays(first, second, changes, volatile) {
 		changes = slices.DeleteFunc(changes, func(change Change) bool { return change.Path == path })
 		changes = append(changes, Change{Path: path})
 	}

@@ -9,42 +9,48 @@ import (
 
 // regroupedArrays finds the outermost arrays whose elements have traded values, as when one's "yes" has gone to another.
 // By their paths alone, such values would seem only to have changed their order.
-func regroupedArrays(a, b gjson.Result, known []Change) (paths []string) {
-	changed := map[string]bool{}
+func regroupedArrays(a, b gjson.Result, known []Change, volatile []string) (paths []string) {
+	d := digester{volatile: volatile, isLeftOut: map[string]bool{}}
 	for _, change := range known {
-		changed[change.Path] = !change.OrderOnly
+		if !change.OrderOnly {
+			d.isLeftOut[change.Path] = true
+		}
 	}
-	first := arrayDigests{changed: changed, byPath: map[string]uint64{}}
-	second := arrayDigests{changed: changed, byPath: map[string]uint64{}}
-	first.find("", a)
-	second.find("", b)
-	for path, digest := range first.byPath {
-		if other, found := second.byPath[path]; found && other != digest {
+	first, second := map[string]uint64{}, map[string]uint64{}
+	d.addArrays(first, "", a)
+	d.addArrays(second, "", b)
+	for path, digest := range first {
+		if other, found := second[path]; found && other != digest {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-// arrayDigests holds a digest of each outermost array, which no order of elements or keys alters.
-type arrayDigests struct {
-	changed map[string]bool // paths to leave out: their values differ anyway, and may do so on every read
-	byPath  map[string]uint64
+// digester makes digests that no order of elements or keys alters. It leaves out the paths that are volatile, or whose
+// values differ anyway.
+type digester struct {
+	volatile  []string
+	isLeftOut map[string]bool // by path, as far as it is known
 }
 
-func (d arrayDigests) find(path string, value gjson.Result) {
+// addArrays notes the digest of each outermost array, by its path.
+func (d digester) addArrays(digests map[string]uint64, path string, value gjson.Result) {
 	switch {
 	case value.IsArray():
-		d.byPath[path] = d.digest(path, value)
+		digests[path] = d.digest(path, value)
 	case value.IsObject():
 		for key, inner := range value.ForEach {
-			d.find(pathBelow(path, key.Str), inner)
+			d.addArrays(digests, pathBelow(path, key.Str), inner)
 		}
 	}
 }
 
-func (d arrayDigests) digest(path string, value gjson.Result) uint64 {
-	if d.changed[path] {
+func (d digester) digest(path string, value gjson.Result) uint64 {
+	if _, known := d.isLeftOut[path]; !known {
+		d.isLeftOut[path] = Covers(d.volatile, path)
+	}
+	if d.isLeftOut[path] {
 		return 0
 	}
 	if value.Type != gjson.JSON {

@@ -52,7 +52,7 @@ func (c *comparison) changes(a, b api.Record) []api.Change {
 	if !a.Stamp.Equal(b.Stamp) {
 		return nil
 	}
-	changes := api.Compare(c.scrub(a.JSON), c.scrub(b.JSON))
+	changes := api.Compare(c.scrub(a.JSON), c.scrub(b.JSON), c.declared.Volatile...)
 	return slices.DeleteFunc(changes, func(change api.Change) bool {
 		isDeclaredOrder := change.OrderOnly && api.Covers(c.declared.Unordered, change.Path)
 		return isDeclaredOrder || api.Covers(c.declared.Volatile, change.Path)

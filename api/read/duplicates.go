@@ -66,7 +66,7 @@ func lastOfEach(records []api.Record) (kept []api.Record) {
 // tellingField finds a field in which two records differ. It prefers text, which is more often part of a key than a number.
 func (r *Resource) tellingField(a, b string) (field string, differ bool) {
 	isText := func(path string) bool { return gjson.Get(a, path).Type == gjson.String }
-	for _, change := range api.Compare(a, b) {
+	for _, change := range api.Compare(a, b, r.Dialect.Record.Volatile...) {
 		if change.OrderOnly || slices.Contains(r.stampPaths, change.Path) || api.Covers(r.Dialect.Record.Volatile, change.Path) {
 			continue
 		}

@@ -67,7 +67,7 @@ func (q *Quirks) needsTest(name string) bool {
 // Excuses reports whether a read that differs from its row, with the same update time, is no change. The error is a
 // *Puzzle if that cannot be said yet.
 func (q *Quirks) Excuses(read Read, stored string) (bool, error) {
-	changes := api.Compare(stored, read.JSON)
+	changes := api.Compare(stored, read.JSON, q.Declared...)
 	excused := len(changes) > 0
 	puzzle := &Puzzle{Key: read.Key}
 	for _, change := range changes {

@@ -16,3 +16,19 @@ func TestADeclaredUnorderedArrayExcusesOnlyItsOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesThatTradePlacesAreAChangeUnlessTheyAreVolatile(t *testing.T) {
+	quirks := &Quirks{DeclaredUnordered: []string{"fields"}, Declared: []string{"fields.place"}, TestNothing: true}
+	const stored = `{"fields": [{"place": 1, "name": "paid", "on": true}, {"place": 2, "name": "refunded", "on": false}]}`
+	for record, want := range map[string]bool{
+		`{"fields": [{"place": 1, "name": "refunded", "on": false}, {"place": 2, "name": "paid", "on": true}]}`: true,
+		`{"fields": [{"place": 1, "name": "refunded", "on": true}, {"place": 2, "name": "paid", "on": false}]}`: false,
+		`{"fields": [{"place": 1, "name": "paid", "on": false}, {"place": 2, "name": "refunded", "on": true}]}`: false,
+	} {
+		var read Read
+		read.JSON = record
+		if excused, err := quirks.Excuses(read, stored); excused != want || err != nil {
+			t.Errorf("%s: excused is %v, with %v", record, excused, err)
+		}
+	}
+}
