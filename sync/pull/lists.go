@@ -100,3 +100,15 @@ func (r *Reader) Begin(ctx context.Context) (time.Time, error) {
 func (r *Reader) IsListOnly(fields []string) bool {
 	return len(common(r.learned.quirks.Load().ListOnly, fields)) > 0
 }
+
+// Accounts tells the accounts that are being read from those that rest. Without accounts, the one name "" is read.
+func (r *Reader) Accounts() (read, resting []string) {
+	for _, name := range r.store.AccountNames() {
+		if _, _, err := r.account(name); err == nil {
+			read = append(read, name)
+		} else {
+			resting = append(resting, name)
+		}
+	}
+	return read, resting
+}

@@ -112,7 +112,11 @@ func (e *examination) read(ctx context.Context, key string) error {
 			e.evidence("leaving out what lies below the " + above.Name + " that are older than their start")
 		}
 	}
-	return e.addUnseen(ctx, e.unread, e.store.AccountNames())
+	read, resting := e.reader.Accounts()
+	for _, name := range resting {
+		e.doubt("the account " + name + " was not compared, since it is paused or cannot be read: `apimirror account list` says which")
+	}
+	return e.addUnseen(ctx, e.unread, read)
 }
 
 // doubtIfAPI turns an error of the API into a doubt, and returns any other.

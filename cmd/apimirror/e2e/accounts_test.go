@@ -290,3 +290,16 @@ func TestOneEndpointTakesTheEventsOfAllAccounts(t *testing.T) {
 	c.await("ana:ana bo:bo 8", ownersSQL)
 	c.expect("ana e, bo e", "select string_agg(_account || ' ' || id, ', ' order by _account) from mirror._events")
 }
+
+func TestVerifyNamesAPausedAccountAndComparesTheOthers(t *testing.T) {
+	c := newCustomers(t, "ana", "bo")
+	c.turnAccountsOn()
+	for _, name := range []string{"ana", "bo"} {
+		c.add(name)
+	}
+	c.run(0, "sync")
+	c.run(0, "account", "pause", "ana")
+	c.mentions(c.run(1, "verify"), "not proven", "the account ana was not compared")
+	c.providers["bo"].Delete("things", "1", silent)
+	c.mentions(c.run(1, "verify"), "things bo/1: extra", "the account ana was not compared")
+}
