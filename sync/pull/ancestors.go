@@ -157,8 +157,7 @@ func (s *Stream) renewAncestors(ctx context.Context, task store.Task) (renewed b
 	if lookup.Outcome == api.Found {
 		parent = lookup.Record
 	}
-	id := strings.TrimPrefix(parent.Key, string(above.scope))
-	s.Owner = above.Owner.Under(api.Ancestor{Resource: above.resource.Name, ID: id, JSON: parent.JSON})
+	s.Owner = s.below(above, parent).Owner
 	if s.resource.Describe(s.Queries()[0]) == before {
 		return false, nil
 	}

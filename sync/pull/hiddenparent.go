@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/apimirror/apimirror/api"
@@ -16,47 +17,90 @@ import (
 
 var errParentHidden = errors.New("the provider does not show the parent")
 
-// ParentIsHidden costs a GET, so it is for a list that gives a reason to ask.
+// renamedError says that an ancestor's row is behind in a field of the request, so the list may be another record's by now.
+type renamedError struct {
+	table *store.Table
+	key   string
+}
+
+func (renamedError) Error() string { return "an ancestor has been renamed" }
+
+// ParentIsHidden has no effect on the mirror.
 func (s *Stream) ParentIsHidden(ctx context.Context) (bool, error) {
-	if s.parent == nil {
+	err := s.checkParent(ctx)
+	if _, isRenamed := errors.AsType[renamedError](err); isRenamed {
 		return false, nil
+	}
+	if errors.Is(err, errParentHidden) {
+		return true, nil
+	}
+	return false, err
+}
+
+// checkParent returns an error if the stream's list is not to be believed. It costs a GET, so it is for a list that gives
+// a reason to ask.
+func (s *Stream) checkParent(ctx context.Context) error {
+	if s.parent == nil {
+		return nil
 	}
 	above, parent := s.above()
 	if !above.resource.CanGet() {
-		return above.ParentIsHidden(ctx)
+		return above.checkParent(ctx)
 	}
 	lookup := above.source.Lookup(ctx, above.refTo(parent))
 	switch {
+	case lookup.Outcome == api.Found:
+		if s.below(above, lookup.Record).requestDigest() != s.requestDigest() {
+			return renamedError{above.table, parent.Key}
+		}
+		return nil
 	case lookup.Outcome == api.Archived:
-		return true, nil
-	case lookup.Outcome == api.Replaced, api.KindOf(lookup.Err) == api.Refused:
-		// A GET may fail in the same way for a record that is still shown.
-		listed, err := above.stillListed(ctx, parent.Key, lookup.Record.Began)
-		return err == nil && !listed, err
-	case lookup.Outcome == api.Slowed:
-		return false, lookup.Err
-	default:
-		return false, nil
-	}
-}
-
-// checkParent is ParentIsHidden as an error.
-func (s *Stream) checkParent(ctx context.Context) error {
-	hidden, err := s.ParentIsHidden(ctx)
-	if hidden {
 		return errParentHidden
+	case lookup.Outcome == api.Slowed:
+		return lookup.Err
+	case lookup.Outcome == api.Replaced, api.KindOf(lookup.Err) == api.Refused:
+		return above.checkListed(ctx, parent.Key, lookup)
+	default: // what hides its own parent may make it seem gone
+		return above.checkParent(ctx)
 	}
-	return err
 }
 
-// IsRefusedAsArchived reports whether a list has failed with a status that an ancestor's get.archived names.
-func (s *Stream) IsRefusedAsArchived(err error) bool {
+// below is this stream as it would be under another version of its parent.
+func (s *Stream) below(above *Stream, parent api.Record) *Stream {
+	id := strings.TrimPrefix(parent.Key, string(above.scope))
+	return s.newStream(above.Owner.Under(api.Ancestor{Resource: above.resource.Name, ID: id, JSON: parent.JSON}), s.client)
+}
+
+// checkListed follows a parent's GET that was refused or gave another record. That may also happen to one that is still shown.
+func (s *Stream) checkListed(ctx context.Context, key string, lookup api.Lookup) error {
+	listed, err := s.stillListed(ctx, key, lookup.Record.Began)
+	switch {
+	case err != nil:
+		return err
+	case !listed:
+		return errParentHidden
+	case lookup.Outcome == api.Replaced && len(s.resource.AddressFields()) > 0: // another record has taken its name
+		return lookup.Err
+	default:
+		return nil
+	}
+}
+
+// MayBeArchived reports whether a list has failed as it might below an ancestor that has get.archived.
+func (s *Stream) MayBeArchived(err error) bool {
 	for above := s.resource.Parent; above != nil; above = above.Parent {
-		if slices.Contains(above.Dialect.Get.Archived, api.StatusOf(err)) {
+		statuses := above.Dialect.Get.Archived
+		if slices.Contains(statuses, api.StatusOf(err)) || len(statuses) > 0 && api.IsGone(err) {
 			return true
 		}
 	}
 	return false
+}
+
+// hasShrunk reports whether a finished sweep has listed fewer records than the stream has rows, with no start to explain it.
+func (s *sweeper) hasShrunk() bool {
+	listed := s.ownListed.Load()
+	return listed < s.sweep.Task.Rows && (listed == 0 || s.source.Traits().Start.IsZero())
 }
 
 // unlessForeign asks for the parent before it hands on a page that may be of another's list.

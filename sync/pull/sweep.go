@@ -40,7 +40,7 @@ type sweeper struct {
 	seen       seenKeys
 	overlaps   overlaps
 	unreported atomic.Int64 // records that the round has not been told of
-	listedAny  atomic.Bool
+	ownListed  atomic.Int64 // Listed counts those of all streams
 }
 
 // sweep reads all of the stream. The store then has to end it.
@@ -62,7 +62,7 @@ func (s *Stream) sweep(ctx context.Context, task store.Task) (ended, error) {
 	if err := sw.readLists(ctx); err != nil {
 		return ended{}, err
 	}
-	if isEmptied := task.Rows > 0 && !sw.listedAny.Load(); isEmptied {
+	if sw.hasShrunk() {
 		if err := s.checkParent(ctx); err != nil {
 			return ended{}, err
 		}
@@ -224,9 +224,7 @@ func (s *sweeper) see(ctx context.Context, records []api.Record) error {
 
 func (s *sweeper) count(records, total int, isOnlyList bool) {
 	s.learnTail()
-	if records > 0 {
-		s.listedAny.Store(true)
-	}
+	s.ownListed.Add(int64(records))
 	s.Listed.Add(int64(records))
 	s.unreported.Add(int64(records))
 	if isOnlyList && s.depth() == 0 {

@@ -131,10 +131,10 @@ func (s *Stream) serve(ctx context.Context, task store.Task) (ended, error) {
 		return s.putOff(task, held, nil), nil // its room is for other accounts
 	}
 	end, err := s.doWithFallbacks(ctx, task)
-	if s.IsRefusedAsArchived(err) {
-		err = cmp.Or(s.checkParent(ctx), err)
-	}
+	renamed, isRenamed := errors.AsType[renamedError](err)
 	switch {
+	case isRenamed: // writing the ancestor's row makes the task due
+		return s.putOff(task, ancestorWait, nil), renamed.table.Marks.Check(ctx, renamed.key, task.Source)
 	case errors.Is(err, errParentHidden):
 		return s.leaveAlone(ctx, task)
 	case errors.Is(err, transport.ErrRetired):
@@ -240,6 +240,11 @@ func (s *Stream) doWithFallbacks(ctx context.Context, task store.Task) (end ende
 		return err
 	}
 	err = s.WithFallback(ctx, do)
+	if s.MayBeArchived(err) {
+		if hidden, _ := s.ParentIsHidden(ctx); hidden { // otherwise the list's own failure stands
+			return end, errParentHidden
+		}
+	}
 	if s.parent == nil || !api.IsGone(err) {
 		return end, err
 	}

@@ -47,7 +47,7 @@ func (e *examination) forgetBelowHidden(ctx context.Context, differences []Diffe
 
 // isRefusedBelowHidden reports whether a list has failed only because its parent is hidden.
 func isRefusedBelowHidden(ctx context.Context, s *pull.Stream, failure error) bool {
-	if !s.IsRefusedAsArchived(failure) {
+	if !s.MayBeArchived(failure) {
 		return false
 	}
 	hidden, _ := s.ParentIsHidden(ctx) // the list's own failure is reported instead

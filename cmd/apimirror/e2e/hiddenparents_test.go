@@ -93,3 +93,58 @@ func TestAMergedParentDoesNotTakeTheRecordsOfTheOtherOne(t *testing.T) {
 	w.expect("0", unfinishedCalls)
 	w.same(0, len(calls.all()))
 }
+
+func TestRowsTwoLevelsBelowAnArchivedRecordStay(t *testing.T) {
+	t.Parallel()
+	for name, listStatus := range map[string]int{"empty lists": http.StatusOK, "missing lists": http.StatusNotFound} {
+		t.Run(name, func(t *testing.T) {
+			w := newTree(t, 2, 1)
+			w.things = "get.archived = [403]\n" + tree
+			w.sync()
+			w.Delete("things", "1", silent)
+			w.Intercept(func(rw http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+				path := r.URL.Path
+				switch {
+				case strings.HasSuffix(path, "/things/1"):
+					rw.WriteHeader(http.StatusForbidden)
+				case !strings.Contains(path, "/things/1/"):
+					serve(rw, r)
+				case strings.HasSuffix(path, "/tasks"), strings.HasSuffix(path, "/notes"):
+					rw.WriteHeader(listStatus)
+					_, _ = rw.Write([]byte(pageOf()))
+				default:
+					rw.WriteHeader(http.StatusNotFound)
+				}
+			})
+			w.run(0, "resync")
+			w.expect("(8,0,0)", "select (sum(rows), sum(dirty), sum(failed)) from mirror._status")
+			w.same("", w.verify())
+		})
+	}
+}
+
+func TestRowsStayWhenAnotherParentTakesTheNameOfTheirOwn(t *testing.T) {
+	w := newWorld(t, sandbox.Options{}, 0)
+	serveByName := func(names ...string) {
+		w.Intercept(func(rw http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+			r.URL.Path = strings.NewReplacer(names...).Replace(r.URL.Path)
+			serve(rw, r)
+		})
+	}
+	w.put("1", fields{"name": "first"})
+	w.Put(tasksOf("1"), "11", fields{"status": "new"}, sandbox.Write{At: w.Now().Add(-time.Hour), Silent: true})
+	w.things = "[resources.tasks]\nparent = 'things'\nlist.path = '/public/v1/things/{parent.name}/tasks'\n"
+	w.settings["schedule.overlap"] = "1s"
+	serveByName("first", "1")
+	w.sync()
+	time.Sleep(time.Second) // a new row is spared anyway
+
+	w.put("1", fields{"name": "renamed"})
+	w.put("2", fields{"name": "first"})
+	serveByName("renamed", "1", "first", "2")
+	w.run(0, "resync", "tasks")
+	w.expect("1/11", "select string_agg(_parent_id || '/' || id, ' ') from mirror.tasks")
+	w.sync()
+	w.same("", w.verify())
+	w.expect("0", "select count(*) from mirror_internal.tombstones")
+}
