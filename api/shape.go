@@ -1,11 +1,6 @@
 package api
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -60,7 +55,7 @@ func (s Shape) KeyPaths() []string {
 
 // KeyName says what the key is made of. Unless that is one field, it is no field's name.
 func (d Dialect) KeyName() string {
-	paths, ignored := d.Record.KeyPaths(), d.Record.notInKey()
+	paths := d.Record.KeyPaths()
 	switch {
 	case len(paths) == 1:
 		return paths[0]
@@ -68,15 +63,9 @@ func (d Dialect) KeyName() string {
 		return "(" + strings.Join(paths, ", ") + ")"
 	case d.List.Single:
 		return "(single record)"
-	case len(ignored) > 0:
-		return "(content without " + strings.Join(ignored, ", ") + ")"
 	default:
-		return "(content)"
+		return d.Record.contentKey().name()
 	}
-}
-
-func (s Shape) notInKey() []string {
-	return slices.Sorted(slices.Values(slices.Concat(s.Volatile, s.Excluded)))
 }
 
 // IDOf is a record's own id, or "" if it lacks one.
@@ -95,9 +84,7 @@ func (d *Dialect) IDOf(record string) string {
 	case DeeperThan(record, MaxRecordDepth):
 		return ""
 	}
-	digest := sha256.New()
-	writeContent(digest, parsed, "", d.Record.notInKey())
-	return fmt.Sprintf("%.16x", digest.Sum(nil))
+	return d.Record.contentKey().of(parsed)
 }
 
 // joinKey takes null as a value, but not an absent field: a misspelt path would make different records one.
@@ -116,34 +103,4 @@ func joinKey(record gjson.Result, paths []string) string {
 		}
 	}
 	return strings.Join(parts, "/")
-}
-
-// writeContent spells equal content alike, whatever its spacing, its order of keys and its spelling of numbers.
-func writeContent(digest io.Writer, value gjson.Result, path string, ignored []string) {
-	write := func(format string, args ...any) { _, _ = fmt.Fprintf(digest, format, args...) } // a digest takes anything
-	switch {
-	case value.IsArray():
-		write("[")
-		for _, element := range value.Array() {
-			writeContent(digest, element, path, ignored)
-		}
-		write("]")
-	case value.IsObject():
-		write("{")
-		fields := value.Map()
-		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			inner := path + strings.ReplaceAll(name, ".", `\.`)
-			if !Covers(ignored, inner) {
-				write("%+q:", name)
-				writeContent(digest, fields[name], inner+".", ignored)
-			}
-		}
-		write("}")
-	case value.Type == gjson.String:
-		write("%+q,", value.Str)
-	case value.Type == gjson.Number:
-		write("%s,", plainNumber(value))
-	default:
-		write("%s,", value.Raw)
-	}
 }

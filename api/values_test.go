@@ -81,16 +81,34 @@ func FuzzTimes(f *testing.F) {
 func TestCompareNamesPathsAndTellsAnOrderFromAChange(t *testing.T) {
 	for _, c := range []struct{ a, b, want string }{
 		{`{"a":1.50,"b":"\u00e9"}`, `{"b":"é", "a":1.5}`, "[]"},
-		{`{"a":{"b.c":1}}`, `{"a":{"b.c":2}}`, `[{a.b\.c false}]`},
-		{`{"tags":["x","y"]}`, `{"tags":["y","x"]}`, "[{tags true}]"},
-		{`{"tags":["x","y"]}`, `{"tags":["y","z"]}`, "[{tags false}]"},
-		{`{"files":[{"n":1,"url":"a"},{"n":2,"url":"b"}]}`, `{"files":[{"n":2,"url":"c"},{"n":1,"url":"d"}]}`, "[{files.n true} {files.url false}]"},
-		{`{"f":[{"n":1,"v":["yes"]},{"n":2,"v":["no"]}]}`, `{"f":[{"v":["no"],"n":2},{"n":1,"v":["yes"]}]}`, "[{f.n true} {f.v true}]"},
-		{`{"f":[{"n":1,"v":["yes"]},{"n":2,"v":["no"]}]}`, `{"f":[{"n":1,"v":["no"]},{"n":2,"v":["yes"]}]}`, "[{f false} {f.v true}]"},
-		{`{"o":{"f":[{"n":1,"vip":true},{"n":2}]}}`, `{"o":{"f":[{"n":1},{"n":2,"vip":true}]}}`, "[{o.f false}]"},
-		{`{"f":[{"n":1,"v":0,"url":"a"},{"n":2,"v":9,"url":"b"}]}`, `{"f":[{"n":1,"v":9,"url":"c"},{"n":2,"v":0,"url":"d"}]}`, "[{f false} {f.url false} {f.v true}]"},
-		{`{"pairs":[[1,2],[3,4]]}`, `{"pairs":[[1,3],[2,4]]}`, "[{pairs false}]"},
-		{`{"a":{}}`, `{"a":null,"b":1}`, "[{a false} {b false}]"},
+		{`{"a":{"b.c":1}}`, `{"a":{"b.c":2}}`, `[{a.b\.c all}]`},
+		{`{"a":{}}`, `{"a":null,"b":1}`, "[{a all} {b all}]"},
+		{`{"tags":["x","y"]}`, `{"tags":["y","x"]}`, "[{tags order}]"},
+		{`{"tags":["x","y"]}`, `{"tags":["y","z"]}`, "[{tags some}]"},
+		{`{"f":[{"n":1,"url":"a"},{"n":2,"url":"b"}]}`, `{"f":[{"n":2,"url":"c"},{"n":1,"url":"d"}]}`, "[{f order} {f.url all}]"},
+		{`{"f":[{"a":1},{"b":2}]}`, `{"f":[{"b":2},{"a":1}]}`, "[{f order}]"},
+
+		// Elements trade values.
+		{`{"f":[{"n":1,"v":["yes"]},{"n":2,"v":["no"]}]}`, `{"f":[{"v":["no"],"n":2},{"n":1,"v":["yes"]}]}`, "[{f order}]"},
+		{`{"f":[{"n":1,"v":["yes"]},{"n":2,"v":["no"]}]}`, `{"f":[{"n":1,"v":["no"]},{"n":2,"v":["yes"]}]}`, "[{f some}]"},
+		{`{"o":{"f":[{"n":1,"vip":true},{"n":2}]}}`, `{"o":{"f":[{"n":1},{"n":2,"vip":true}]}}`, "[{o.f some}]"},
+		{`{"f":[{"n":1,"v":0,"u":"a"},{"n":2,"v":9,"u":"b"}]}`, `{"f":[{"n":1,"v":9,"u":"c"},{"n":2,"v":0,"u":"d"}]}`, "[{f some} {f.u all}]"},
+		{`{"pairs":[[1,2],[3,4]]}`, `{"pairs":[[1,3],[2,4]]}`, "[{pairs some} {pairs[] some}]"},
+
+		// An array within another has an order of its own.
+		{`{"pairs":[[1,2],[3,4]]}`, `{"pairs":[[3,4],[1,2]]}`, "[{pairs order}]"},
+		{`{"pairs":[[1,2],[3,4]]}`, `{"pairs":[[2,1],[3,4]]}`, "[{pairs[] order}]"},
+		{`{"f":[{"at":[1,2]},{"at":[3,4]}]}`, `{"f":[{"at":[3,4]},{"at":[2,1]}]}`, "[{f order} {f.at order}]"},
+
+		// Signatures.
+		{`{"v":["low","https://f/x?s=1"]}`, `{"v":["low","https://f/x?s=2"]}`, "[{v queries}]"},
+		{`{"v":["low","https://f/x?s=1"]}`, `{"v":["https://f/x?s=2","low"]}`, "[{v order} {v queries}]"},
+		{`{"v":["low","https://f/x?s=1"]}`, `{"v":["high","https://f/x?s=2"]}`, "[{v all}]"},
+		{`{"v":["https://f/x?s=1"]}`, `{"v":["https://f/x?s=2","https://f/y?s=2"]}`, "[{v all}]"},
+		{`{"v":"https://f/x?s=1"}`, `{"v":"https://f/y?s=2"}`, "[{v all}]"},
+		{`{"v":null}`, `{"v":"https://f/x?s=2"}`, "[{v all}]"},
+		{`{"v":"see ![](https://f/x?s=1) now"}`, `{"v":"see ![](https://f/x?s=2) now"}`, "[{v queries}]"},
+		{`{"v":"see ![](https://f/x?s=1) now"}`, `{"v":"see ![](https://f/x?s=2) later"}`, "[{v all}]"},
 	} {
 		if got := fmt.Sprint(Compare(c.a, c.b)); got != c.want {
 			t.Errorf("%s and %s: got %s, want %s", c.a, c.b, got, c.want)
@@ -105,6 +123,20 @@ func TestAnInnerListIsCutOnlyIfItsHolderSaysSo(t *testing.T) {
 	} {
 		if got := IsCut(record, []string{"lines", "data"}); got != want {
 			t.Errorf("%s: got %t", record, got)
+		}
+	}
+}
+
+func TestAContentKeyIgnoresOnlyTheDeclaredOrder(t *testing.T) {
+	dialect := Dialect{Record: Shape{Unordered: []string{"line"}}}
+	key := dialect.IDOf(`{"line": [[1, 2], [3, 4]], "steps": [1, 2]}`)
+	for record, isSame := range map[string]bool{
+		`{"line": [[3, 4], [1, 2]], "steps": [1, 2]}`: true,
+		`{"line": [[2, 1], [3, 4]], "steps": [1, 2]}`: false,
+		`{"line": [[1, 2], [3, 4]], "steps": [2, 1]}`: false,
+	} {
+		if got := dialect.IDOf(record) == key; got != isSame {
+			t.Errorf("%s has the same key: %v", record, got)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/apimirror/apimirror/api"
@@ -42,15 +43,17 @@ func (c *checker) checkContentKey(again sample) {
 	}
 	first := c.sample.records[0]
 	compared := newComparison(c.scrub, d.Record)
-	for _, change := range api.Compare(first.JSON, again.records[0].JSON) {
-		if !api.Covers(d.Record.Volatile, change.Path) {
+	for _, change := range api.Compare(first.JSON, again.records[0].JSON, d.Record.Volatile...) {
+		if !change.IsDeclared(d.Record.Volatile, d.Record.Unordered) {
 			compared.addQuirk(change, first)
 		}
 	}
 	const problem = "two reads have no record in common, so each would add new rows"
-	if len(compared.shuffled) > 0 { // the content is the key, and record.unordered does not change that
-		c.say(Fail, "%s: the order of %s changes (set record.id; if records have none, record.volatile takes an array out of the key, but a change to it alone is then lost)", problem, compared.shuffled)
+	if len(compared.shuffled) > 0 {
+		c.say(Fail, "%s: the order of %s changes (set record.id, or if records have none, record.unordered)", problem, compared.shuffled)
 	}
+	maps.Copy(compared.volatile, compared.signed) // in a key, any difference counts
+	maps.Copy(compared.volatile, compared.mixed)
 	if len(compared.volatile) > 0 || len(compared.shuffled) == 0 {
 		c.say(Fail, "%s (check record.volatile, which should perhaps hold %s)", problem, compared.volatile)
 	}
@@ -59,6 +62,12 @@ func (c *checker) checkContentKey(again sample) {
 func (c *checker) reportDifferences(compared *comparison) {
 	if len(compared.volatile) > 0 {
 		c.say(Note, "reads of one version differ in %s; the mirror finds such fields by itself, and record.volatile names them from the start", compared.volatile)
+	}
+	if len(compared.signed) > 0 {
+		c.say(Note, "the URLs in %s get a new query on every read; the mirror finds that by itself, and takes it for no change", compared.signed)
+	}
+	if len(compared.mixed) > 0 {
+		c.say(Warning, "reads of one version differ in some of the values of %s, so each read counts as a change; record.volatile stops that, but then also hides an edit of the other values that keeps the update time", compared.mixed)
 	}
 	if len(compared.shuffled) > 0 {
 		c.say(Note, "reads of one version have %s in a changing order; the mirror finds such arrays by itself, and record.unordered names them from the start", compared.shuffled)

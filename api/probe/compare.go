@@ -29,6 +29,8 @@ type comparison struct {
 	declared api.Shape // for record.volatile and record.unordered
 
 	volatile fieldSet // paths whose values differ though they are read in the same way
+	signed   fieldSet // the same, but only in the queries of URLs within an array or a text
+	mixed    fieldSet // the same, but only in some elements of an array
 	shuffled fieldSet // arrays whose values differ only in their order
 	listOnly fieldSet // top-level fields, like the next two: the GET has nothing in them
 	getMore  fieldSet // the GET has more in them
@@ -40,6 +42,8 @@ func newComparison(scrub func(string) string, declared api.Shape) *comparison {
 		scrub:    scrub,
 		declared: declared,
 		volatile: fieldSet{},
+		signed:   fieldSet{},
+		mixed:    fieldSet{},
 		shuffled: fieldSet{},
 		listOnly: fieldSet{},
 		getMore:  fieldSet{},
@@ -53,10 +57,7 @@ func (c *comparison) changes(a, b api.Record) []api.Change {
 		return nil
 	}
 	changes := api.Compare(c.scrub(a.JSON), c.scrub(b.JSON), c.declared.Volatile...)
-	return slices.DeleteFunc(changes, func(change api.Change) bool {
-		isDeclaredOrder := change.OrderOnly && api.Covers(c.declared.Unordered, change.Path)
-		return isDeclaredOrder || api.Covers(c.declared.Volatile, change.Path)
-	})
+	return slices.DeleteFunc(changes, func(change api.Change) bool { return change.IsDeclared(c.declared.Volatile, c.declared.Unordered) })
 }
 
 // addRepeat takes two reads that were made in the same way.
@@ -75,27 +76,24 @@ func (c *comparison) addRepeats(first sample, again []api.Record) {
 	}
 }
 
-// addQuirk never takes a shuffled array for volatile, which would hide the changes to its values.
+// addQuirk takes a path for volatile only if that would hide no other change, as it would to a shuffled array's values.
 func (c *comparison) addQuirk(change api.Change, record api.Record) {
-	if change.OrderOnly {
-		c.shuffled[outermostArray(record.JSON, change.Path)] = true
-	} else {
+	value := gjson.Get(record.JSON, change.Path).Str // "" within an array
+	isOneURL := strings.HasPrefix(value, "http") && !strings.Contains(value, " ")
+	switch {
+	case change.Kind == api.Order:
+		c.shuffled[change.Path] = true
+	case change.Kind == api.SomeValues:
+		c.mixed[change.Path] = true
+	case change.Kind == api.URLQueries && !isOneURL:
+		c.signed[change.Path] = true
+	default:
 		c.volatile[change.Path] = true
 	}
 }
 
-// outermostArray cuts a path at the first array that it leads through.
-func outermostArray(record, path string) string {
-	var steps []string
-	value := gjson.Parse(record)
-	for _, step := range api.SplitPath(path) {
-		steps = append(steps, strings.ReplaceAll(step, ".", `\.`))
-		value = value.Get(gjson.Escape(step))
-		if value.IsArray() {
-			break
-		}
-	}
-	return strings.Join(steps, ".")
+func (c *comparison) varies(path string) bool {
+	return c.volatile[path] || c.signed[path] || c.mixed[path]
 }
 
 func (c *comparison) addGets(reads []getReads) {
@@ -113,7 +111,7 @@ func (c *comparison) addListedAndGot(listed, got api.Record) {
 		inList := gjson.Get(listed.JSON, gjson.Escape(field))
 		inGet := gjson.Get(got.JSON, gjson.Escape(field))
 		switch {
-		case change.OrderOnly || c.volatile[change.Path]:
+		case change.Kind == api.Order || c.varies(change.Path):
 			c.addQuirk(change, listed)
 		case api.IsEmpty(inGet) && !api.IsEmpty(inList):
 			c.listOnly[field] = true

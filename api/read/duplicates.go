@@ -67,7 +67,7 @@ func lastOfEach(records []api.Record) (kept []api.Record) {
 func (r *Resource) tellingField(a, b string) (field string, differ bool) {
 	isText := func(path string) bool { return gjson.Get(a, path).Type == gjson.String }
 	for _, change := range api.Compare(a, b, r.Dialect.Record.Volatile...) {
-		if change.OrderOnly || slices.Contains(r.stampPaths, change.Path) || api.Covers(r.Dialect.Record.Volatile, change.Path) {
+		if change.Kind == api.Order || slices.Contains(r.stampPaths, change.Path) || api.Covers(r.Dialect.Record.Volatile, change.Path) {
 			continue
 		}
 		isFirstText := isText(change.Path) && !isText(field)

@@ -37,6 +37,7 @@ type learned struct {
 // The kinds of finding, beside the habits of a list.
 const (
 	volatileField     = "volatile_field"
+	signedField       = "signed_field"
 	unorderedField    = "unordered_field"
 	listOnlyField     = "list_only_field"
 	garbledText       = "garbled_text"
@@ -111,13 +112,8 @@ func (r *Reader) recallQuirk(ctx context.Context, quirks *rules.Quirks, f findin
 		r.resource.DropGet(true)
 	case listOnlyField:
 		quirks.ListOnly = append(quirks.ListOnly, f.Subject)
-	case unorderedField:
-		quirks.Unordered = append(quirks.Unordered, f.Subject)
-	case volatileField:
-		if used, err := r.table.UsedByCondition(ctx, f.Subject); err != nil || used { // by an action that has been added since
-			return err
-		}
-		quirks.Volatile = append(quirks.Volatile, f.Subject)
+	default:
+		return r.recallHabitual(ctx, quirks, f)
 	}
 	return nil
 }

@@ -18,21 +18,21 @@ const maxWatchedLists = 8
 type witnesses map[api.Change]int
 
 // watch reads twice more. A value counts if it differs each time, and an order if it differs at all.
-func watch(ctx context.Context, first []api.Record, again rereader, suspects []api.Change) witnesses {
+func (r *Reader) watch(ctx context.Context, first []api.Record, again rereader, suspects []api.Change) witnesses {
 	seen := witnesses{}
 	second, err := again(ctx)
-	earlier := changesBetween(first, second)
+	earlier := r.changesBetween(first, second)
 	if err != nil || !worthAThirdRead(suspects, earlier) {
 		return seen
 	}
 	third, _ := again(ctx) // with none, no value has differed each time
-	later := changesBetween(second, third)
+	later := r.changesBetween(second, third)
 	for _, record := range first {
 		for _, change := range suspects {
 			inEarlier := slices.Contains(earlier[record.Key], change)
 			inLater := slices.Contains(later[record.Key], change)
 			eachTime := inEarlier && inLater
-			reordered := change.OrderOnly && (inEarlier || inLater)
+			reordered := change.Kind == api.Order && (inEarlier || inLater)
 			if eachTime || reordered {
 				seen[change]++
 			}
@@ -44,7 +44,7 @@ func watch(ctx context.Context, first []api.Record, again rereader, suspects []a
 // worthAThirdRead is true if the second one showed a suspect. An order always is: a short array may repeat it by chance.
 func worthAThirdRead(suspects []api.Change, second map[string][]api.Change) bool {
 	for _, suspect := range suspects {
-		if suspect.OrderOnly {
+		if suspect.Kind == api.Order {
 			return true
 		}
 		for _, changes := range second {
@@ -57,7 +57,7 @@ func worthAThirdRead(suspects []api.Change, second map[string][]api.Change) bool
 }
 
 // changesBetween compares the records that two reads gave with the same update time.
-func changesBetween(before, after []api.Record) map[string][]api.Change {
+func (r *Reader) changesBetween(before, after []api.Record) map[string][]api.Change {
 	byKey := map[string]api.Record{}
 	for _, record := range before {
 		byKey[record.Key] = record
@@ -66,7 +66,7 @@ func changesBetween(before, after []api.Record) map[string][]api.Change {
 	for _, record := range after {
 		old := byKey[record.Key]
 		if old.JSON != "" && record.JSON != "" && old.Stamp.Equal(record.Stamp) {
-			changes[record.Key] = api.Compare(old.JSON, record.JSON)
+			changes[record.Key] = api.Compare(old.JSON, record.JSON, r.resource.Dialect.Record.Volatile...)
 		}
 	}
 	return changes
@@ -76,7 +76,7 @@ func (r *Reader) testVolatile(ctx context.Context, quirks *rules.Quirks, suspect
 	if len(suspects) == 0 {
 		return nil
 	}
-	seen := watch(ctx, first, again, suspects)
+	seen := r.watch(ctx, first, again, suspects)
 	tooFew := slices.ContainsFunc(suspects, func(c api.Change) bool { return seen[c] > 0 && seen[c] < minWitnesses })
 	if tooFew {
 		for change, n := range r.watchFirstPages(ctx, first[0].Key, suspects) {
@@ -107,7 +107,7 @@ func (r *Reader) watchFirstPages(ctx context.Context, key string, suspects []api
 			if err != nil || len(page.Records) == 0 {
 				continue
 			}
-			for change, n := range watch(ctx, page.Records, page.Again, suspects) {
+			for change, n := range r.watch(ctx, page.Records, page.Again, suspects) {
 				seen[change] += n
 			}
 		}
@@ -130,33 +130,62 @@ func (r *Reader) someStreams(ctx context.Context, key string) (streams []*Stream
 	return streams
 }
 
-// conclude stores what a test showed. A field that was volatile stays so while any record shows it.
-func (r *Reader) conclude(ctx context.Context, quirks *rules.Quirks, change api.Change, witnesses int) error {
-	paths := &quirks.Volatile
-	f := finding.Finding{
-		Kind: volatileField, Subject: change.Path,
-		Text: fmt.Sprintf("the field %s of %s differs on every read, so a difference in it alone is no change", change.Path, r.resource.Name),
+// quirkWords has the finding for each kind of change that can be habitual. Its text takes the path and the resource.
+var quirkWords = map[api.ChangeKind]finding.Finding{
+	api.AllValues: {
+		Kind: volatileField,
+		Text: "the field %s of %s differs on every read, so a difference in it alone is no change",
 		Fix:  "if its old values are of no use, add it to `exclude`",
-	}
-	if change.OrderOnly {
-		paths = &quirks.Unordered
-		f.Kind = unorderedField
-		f.Text = fmt.Sprintf("the values of %s in %s come in a changing order, so their order alone is no change", change.Path, r.resource.Name)
-		f.Fix = "nothing: other changes to them still count"
-	}
-	known := slices.Contains(*paths, change.Path)
+	},
+	api.URLQueries: {
+		Kind: signedField,
+		Text: "the URLs in the field %s of %s get a new query on every read, so a difference in that alone is no change",
+		Fix:  "nothing: other changes to the field still count",
+	},
+	api.Order: {
+		Kind: unorderedField,
+		Text: "the values of %s in %s come in a changing order, so their order alone is no change",
+		Fix:  "nothing: other changes to them still count",
+	},
+}
+
+// conclude stores what a test showed. A change that was habitual stays so while any record shows it.
+func (r *Reader) conclude(ctx context.Context, quirks *rules.Quirks, change api.Change, witnesses int) error {
+	f := quirkWords[change.Kind]
+	f.Subject = change.Path
+	f.Text = fmt.Sprintf(f.Text, change.Path, r.resource.Name)
+	known := slices.Contains(quirks.Habitual, change)
 	if known && witnesses == 0 {
-		*paths = slices.DeleteFunc(*paths, func(path string) bool { return path == change.Path })
+		quirks.Habitual = slices.DeleteFunc(quirks.Habitual, func(other api.Change) bool { return other == change })
 		return r.store.DB.Do(ctx, pg.Volatile, func(tx pg.Tx) error { return finding.Clear(tx, r.resource.Name, f.Kind, f.Subject) })
 	}
 	if known || witnesses < minWitnesses {
 		return nil
 	}
-	if !change.OrderOnly {
+	if added, err := r.addHabitual(ctx, quirks, change); err != nil || !added {
+		return err
+	}
+	return r.note(ctx, f)
+}
+
+// addHabitual refuses the values that an action's condition depends on.
+func (r *Reader) addHabitual(ctx context.Context, quirks *rules.Quirks, change api.Change) (added bool, err error) {
+	if change.Kind != api.Order {
 		if used, err := r.table.UsedByCondition(ctx, change.Path); err != nil || used {
+			return false, err
+		}
+	}
+	quirks.Habitual = append(quirks.Habitual, change)
+	return true, nil
+}
+
+// recallHabitual passes over the findings of other kinds.
+func (r *Reader) recallHabitual(ctx context.Context, quirks *rules.Quirks, f finding.Finding) error {
+	for kind, words := range quirkWords {
+		if words.Kind == f.Kind {
+			_, err := r.addHabitual(ctx, quirks, api.Change{Path: f.Subject, Kind: kind})
 			return err
 		}
 	}
-	*paths = append(*paths, change.Path)
-	return r.note(ctx, f)
+	return nil
 }

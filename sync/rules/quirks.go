@@ -12,14 +12,13 @@ import (
 // Quirks are the ways in which a resource's content differs between reads although nothing has changed. A value is not
 // changed once it is in use.
 type Quirks struct {
-	Declared          []string // patterns of volatile paths, from the configuration
-	DeclaredUnordered []string // and those of arrays whose order says nothing
-	Volatile          []string // paths whose value differs on every read
-	Unordered         []string // paths whose values come in a changing order
-	ListOnly          []string // top-level fields that the GET lacks
+	Declared          []string     // patterns of volatile paths, from the configuration
+	DeclaredUnordered []string     // and those of arrays whose order says nothing
+	Habitual          []api.Change // those that reads of one version have shown
+	ListOnly          []string     // top-level fields that the GET lacks
 
 	ComparesGets bool     // rows are written by both a list and a GET
-	InDoubt      bool     // Volatile and Unordered hold only for the paths that have been tested since
+	InDoubt      bool     // Habitual holds only for the paths that have been tested since
 	Tested       []string // paths that need no further test
 	TestNothing  bool
 }
@@ -27,8 +26,7 @@ type Quirks struct {
 // Clone is a copy that may be changed.
 func (q *Quirks) Clone() *Quirks {
 	clone := *q
-	clone.Volatile = slices.Clone(q.Volatile)
-	clone.Unordered = slices.Clone(q.Unordered)
+	clone.Habitual = slices.Clone(q.Habitual)
 	clone.ListOnly = slices.Clone(q.ListOnly)
 	return &clone
 }
@@ -53,12 +51,7 @@ func (p *Puzzle) Paths() (paths []string) {
 	return paths
 }
 
-func testName(change api.Change) string {
-	if change.OrderOnly {
-		return "order " + change.Path
-	}
-	return "value " + change.Path
-}
+func testName(change api.Change) string { return string(change.Kind) + " " + change.Path }
 
 func (q *Quirks) needsTest(name string) bool {
 	return !q.TestNothing && !slices.Contains(q.Tested, name)
@@ -71,15 +64,15 @@ func (q *Quirks) Excuses(read Read, stored string) (bool, error) {
 	excused := len(changes) > 0
 	puzzle := &Puzzle{Key: read.Key}
 	for _, change := range changes {
-		if api.Covers(q.Declared, change.Path) || change.OrderOnly && api.Covers(q.DeclaredUnordered, change.Path) {
+		if change.IsDeclared(q.Declared, q.DeclaredUnordered) {
 			continue
 		}
-		isKnownOrder := change.OrderOnly && slices.Contains(q.Unordered, change.Path)
-		known := isKnownOrder || slices.Contains(q.Volatile, change.Path)
-		if (!known || q.InDoubt) && q.needsTest(testName(change)) {
-			puzzle.Changes = append(puzzle.Changes, change)
+		excused = excused && slices.Contains(q.Habitual, change)
+		for _, suspect := range q.suspects(change) {
+			if q.needsTest(testName(suspect)) && !slices.Contains(puzzle.Changes, suspect) {
+				puzzle.Changes = append(puzzle.Changes, suspect)
+			}
 		}
-		excused = excused && known
 	}
 	if read.ByGet {
 		puzzle.Lacking = q.untestedLacks(api.Emptied(stored, read.JSON))
@@ -90,6 +83,20 @@ func (q *Quirks) Excuses(read Read, stored string) (bool, error) {
 		return false, puzzle
 	}
 	return excused, nil
+}
+
+// suspects lists what a change gives reason to test: itself, and in doubt all that was habitual at its path.
+func (q *Quirks) suspects(change api.Change) (suspects []api.Change) {
+	mayBeHabitual := change.Kind != api.SomeValues // to excuse it would hide edits of the values that stay
+	if mayBeHabitual && !slices.Contains(q.Habitual, change) {
+		suspects = append(suspects, change)
+	}
+	for _, habitual := range q.Habitual {
+		if q.InDoubt && habitual.Path == change.Path {
+			suspects = append(suspects, habitual)
+		}
+	}
+	return suspects
 }
 
 func (q *Quirks) untestedLacks(fields []string) []string {

@@ -32,3 +32,19 @@ func TestValuesThatTradePlacesAreAChangeUnlessTheyAreVolatile(t *testing.T) {
 		}
 	}
 }
+
+func TestADeclaredUnorderedArrayDoesNotExcuseTheOrderOfThoseWithinIt(t *testing.T) {
+	quirks := &Quirks{DeclaredUnordered: []string{"stops", "line"}, TestNothing: true}
+	for record, want := range map[string]bool{
+		`{"stops": [{"at": [3, 4]}, {"at": [1, 2]}], "line": [[7, 8], [5, 6]]}`: true,
+		`{"stops": [{"at": [2, 1]}, {"at": [3, 4]}], "line": [[5, 6], [7, 8]]}`: false,
+		`{"stops": [{"at": [1, 2]}, {"at": [3, 4]}], "line": [[6, 5], [7, 8]]}`: false,
+	} {
+		var read Read
+		read.JSON = record
+		excused, err := quirks.Excuses(read, `{"stops": [{"at": [1, 2]}, {"at": [3, 4]}], "line": [[5, 6], [7, 8]]}`)
+		if excused != want || err != nil {
+			t.Errorf("%s: excused is %v, with %v", record, excused, err)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -115,7 +116,7 @@ func TestAVolatileFieldCountsWhileAConditionUsesItOrOnceItHoldsStill(t *testing.
 	w.SetDeviations(sandbox.Deviations{SignedURL: true})
 	w.sync()
 	w.same(0, w.resync(engine.Resync{}).Changed)
-	w.same("volatile_field", w.problems())
+	w.same("signed_field", w.problems())
 
 	w.SetDeviations(sandbox.Deviations{})
 	w.same(10, w.resync(engine.Resync{}).Changed)
@@ -125,6 +126,43 @@ func TestAVolatileFieldCountsWhileAConditionUsesItOrOnceItHoldsStill(t *testing.
 	w.action("signed", w.receiver().url, `when = "receipt_url = ''"`)
 	w.resync(engine.Resync{})
 	w.same(10, w.resync(engine.Resync{}).Changed)
+}
+
+func TestAValueThatDiffersOnEveryReadHidesNoEditBesideIt(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		before, after string // READ is the number of the read
+		idleChanges   int
+	}{
+		"a signed URL among custom fields": {`[{"v":"low"},{"v":"https://f/x?s=READ"}]`, `[{"v":"high"},{"v":"https://f/x?s=READ"}]`, 0},
+		"a signed URL within a text":       {`"see https://f/x?s=READ"`, `"ignore https://f/x?s=READ"`, 0},
+		"one more signed URL":              {`["https://f/x?s=READ"]`, `["https://f/x?s=READ","https://f/y?s=READ"]`, 0},
+		"a counter among custom fields":    {`[{"v":"low"},{"v":READ}]`, `[{"v":"high"},{"v":READ}]`, 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, sandbox.Options{}, 0)
+			w.settings["api.feed.path"] = ""
+			w.things = "list = { since = '', order = 'none' }\nget.path = ''"
+			var reads atomic.Int64
+			var isEdited atomic.Bool
+			w.Intercept(func(rw http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) {
+				read := strconv.FormatInt(reads.Add(1), 10)
+				var records []string
+				for id := range 5 {
+					value := c.before
+					if id == 0 && isEdited.Load() {
+						value = c.after
+					}
+					records = append(records, fmt.Sprintf(`{"id":%d,"updated_at":"2020-01-01T00:00:00Z","f":%s}`, id, value))
+				}
+				_, _ = io.WriteString(rw, strings.ReplaceAll(pageOf(records...), "READ", read))
+			})
+			w.sync()
+			w.same(c.idleChanges, w.resync(engine.Resync{}).Changed)
+			isEdited.Store(true)
+			w.same(max(1, c.idleChanges), w.resync(engine.Resync{}).Changed)
+		})
+	}
 }
 
 func TestAFieldIsNotVolatileOnWeakEvidence(t *testing.T) {
