@@ -22,6 +22,7 @@ type learned struct {
 
 	countHasHidden    atomic.Bool
 	countIgnoresBound atomic.Bool
+	keysHoldStill     atomic.Bool
 	countOutage       atomic.Pointer[time.Time] // since when every count has failed as in an outage, or nil
 
 	solving sync.Mutex // held while records are read again

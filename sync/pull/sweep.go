@@ -199,7 +199,7 @@ func (s *sweeper) newWalk(ctx context.Context, query api.Query) *walk.Walk {
 	query.Background = s.sweep.Task.Priority == store.ForSweep
 	query.Tags = s.tags
 	w := s.applying(ctx, s.sparing(query, s.sweep.Task), s.origin)
-	w.Take = s.unlessForeign(ctx, w.Take)
+	w.Take = s.unlessForeign(ctx, s.unlessKeysChange(ctx, w.Take))
 	if s.sweep.Task.Empty && s.resource.CanGet() { // no row can be missing, and no mark waits for this list
 		return w
 	}

@@ -276,3 +276,17 @@ func TestFreshnessMovesOnBesideARecordThatNeverStopsChanging(t *testing.T) {
 		return w.value("select fresh_as_of > $1 from mirror._status", first.Add(time.Second))
 	})
 }
+
+func TestRecordsWithNoIDThatDifferOnEveryReadFailAndAddNoRows(t *testing.T) {
+	w := newWorld(t, sandbox.Options{}, 5)
+	w.things = "record.id = ''"
+	w.settings["api.feed.path"] = ""
+	w.SetDeviations(sandbox.Deviations{SignedURL: true})
+	w.mentions(w.run(1, "sync"), "each read would add new rows", "record.volatile")
+	w.expect("0", "select count(*) from mirror.things")
+
+	w.things += "\nrecord.volatile = ['receipt_url']"
+	w.run(0, "apply", "--yes")
+	w.run(0, "sync")
+	w.expect("5", "select count(*) from mirror.things")
+}
