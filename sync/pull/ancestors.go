@@ -117,15 +117,19 @@ func (s *Stream) requestDigest() int64 {
 	if s.depth() == 0 {
 		return 0
 	}
-	var values []string
+	hash := xxhash.Sum64String(strings.Join(s.requestValues(), "\x00"))
+	return int64(hash>>12) + 1 // a JSON number holds 52 bits exactly
+}
+
+// requestValues has one for each placeholder of the list's request.
+func (s *Stream) requestValues() (values []string) {
 	for _, template := range s.resource.Dialect.List.Templates() {
 		for _, name := range api.Placeholders(template) {
 			value, _ := s.Owner.Value(name) // any other placeholder counts as empty
 			values = append(values, value.Text)
 		}
 	}
-	hash := xxhash.Sum64String(strings.Join(values, "\x00"))
-	return int64(hash>>12) + 1 // a JSON number holds 52 bits exactly
+	return values
 }
 
 // renewAncestors follows a 404 of the list. An ancestor may have been renamed or deleted, and the mirror not know it yet.

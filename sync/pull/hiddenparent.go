@@ -50,7 +50,8 @@ func (s *Stream) checkParent(ctx context.Context) error {
 	lookup := above.source.Lookup(ctx, above.refTo(parent))
 	switch {
 	case lookup.Outcome == api.Found:
-		if s.below(above, lookup.Record).requestDigest() != s.requestDigest() {
+		isSame := func(stored, got string) bool { return got == stored || got == "" } // a GET may lack a field of the list's
+		if !slices.EqualFunc(s.requestValues(), s.below(above, lookup.Record).requestValues(), isSame) {
 			return renamedError{above.table, parent.Key}
 		}
 		return nil

@@ -148,3 +148,19 @@ func TestRowsStayWhenAnotherParentTakesTheNameOfTheirOwn(t *testing.T) {
 	w.same("", w.verify())
 	w.expect("0", "select count(*) from mirror_internal.tombstones")
 }
+
+func TestAParentWhoseGetLacksAFieldOfTheRequestIsNotRenamed(t *testing.T) {
+	w, _ := hidingWorld(t, "")
+	w.things = strings.Replace(w.things, "get.path", "list.query.of = '{parent.status}'\nget.path", 1)
+	w.sync()
+	w.Delete(tasksOf("1"), "11", silent)
+	w.Intercept(func(rw http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if strings.HasSuffix(r.URL.Path, "/things/1") {
+			_, _ = rw.Write([]byte(`{"id": "1", "updated_at": "2020-01-01T00:00:00Z"}`))
+			return
+		}
+		serve(rw, r)
+	})
+	w.run(0, "resync", "tasks")
+	w.expect("5", "select count(*) from mirror.tasks")
+}
