@@ -61,7 +61,8 @@ func (q *Quirks) needsTest(name string) bool {
 // *Puzzle if that cannot be said yet.
 func (q *Quirks) Excuses(read Read, stored string) (bool, error) {
 	changes := api.Compare(stored, read.JSON, q.Declared...)
-	excused := len(changes) > 0
+	onlyVolatileHasMoved := len(changes) == 0 && len(api.Compare(stored, read.JSON)) > 0
+	excused := len(changes) > 0 || onlyVolatileHasMoved
 	puzzle := &Puzzle{Key: read.Key}
 	for _, change := range changes {
 		if change.IsDeclared(q.Declared, q.DeclaredUnordered) {

@@ -48,3 +48,18 @@ func TestADeclaredUnorderedArrayDoesNotExcuseTheOrderOfThoseWithinIt(t *testing.
 		}
 	}
 }
+
+func TestADeclaredVolatileArrayMayComeInAnyOrder(t *testing.T) {
+	quirks := &Quirks{Declared: []string{"tags"}, TestNothing: true}
+	for record, want := range map[string]bool{
+		`{"tags": ["b", "a"], "steps": [1, 2]}`: true,
+		`{"tags": ["c"], "steps": [1, 2]}`:      true,
+		`{"tags": ["b", "a"], "steps": [2, 1]}`: false,
+	} {
+		var read Read
+		read.JSON = record
+		if excused, err := quirks.Excuses(read, `{"tags": ["a", "b"], "steps": [1, 2]}`); excused != want || err != nil {
+			t.Errorf("%s: excused is %v, with %v", record, excused, err)
+		}
+	}
+}
